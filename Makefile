@@ -1,0 +1,41 @@
+SHELL := bash
+
+# One setting for every build, so that they all share Go's build cache.
+export CGO_ENABLED := 0
+
+IN_SANDBOX := . .sandbox/env &&
+GOLANGCI_LINT := $(CURDIR)/.sandbox/bin/golangci-lint
+
+.NOTPARALLEL:
+.PHONY: build install unit lint test demo tools sandbox sandbox-up sandbox-down
+
+build:
+	go build -o .sandbox/bin/truce .
+
+install:
+	go install .
+
+unit:
+	go test ./...
+
+lint: tools
+	go build ./... && go vet ./... && "$(GOLANGCI_LINT)" run --allow-serial-runners ./...
+	cd sandbox && go build ./... && go vet ./... && "$(GOLANGCI_LINT)" run --allow-serial-runners ./...
+
+test: sandbox lint unit
+	$(IN_SANDBOX) cd sandbox && go test ./... -count=1 -timeout 40m -parallel 6
+
+demo: sandbox
+	$(IN_SANDBOX) sandbox/demo.sh
+
+sandbox: sandbox-up build
+
+# The sandbox without the truce binary.
+sandbox-up:
+	@sandbox/scripts/sandbox.sh up
+
+sandbox-down:
+	@sandbox/scripts/sandbox.sh down
+
+tools:
+	@sandbox/scripts/sandbox.sh tools

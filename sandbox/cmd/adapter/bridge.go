@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/truce-iac/truce/sandbox/internal/plugin"
+)
+
+// keeper runs the bridge and waits for its own input to close, which happens however the adapter ends.
+// It then kills the process group that it leads: itself, the bridge and the Terraform provider.
+const keeper = `export PLUGIN_UNIX_SOCKET_DIR=$(mktemp -d /tmp/truce-plugin.XXXXXX)
+"$@" &
+exec >&-
+read -r _
+rm -rf "$PLUGIN_UNIX_SOCKET_DIR"
+kill -s KILL 0`
+
+var bridgeEnvironment = []string{
+	// The official plugins report which nested property changed.
+	"PULUMI_TF_BRIDGE_ACCURATE_PF_BRIDGE_PREVIEW=true",
+	// Start-up is mostly the building of schemas, which makes little garbage.
+	"GOGC=off", "GOMEMLIMIT=700MiB",
+	// By default a provider formats trace logs, which the bridge parses and then drops.
+	"TF_LOG_SDK=off", "TF_LOG_SDK_PROTO=off", "TF_LOG_PROVIDER_AWS=off",
+}
+
+type bridge struct {
+	*grpc.ClientConn
+	lifeline io.Closer
+}
+
+func startBridge(dir string, official officialPlugin, engine string) (*bridge, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command("/bin/sh", "-c", keeper, "keeper", filepath.Join(dir, "bridge"), engine)
+	cmd.Env = append(os.Environ(), bridgeEnvironment...)
+	cmd.Stderr = os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	lifeline, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+
+	output := bufio.NewReader(stdout)
+	port, err := output.ReadString('\n')
+	if err != nil {
+		return nil, fmt.Errorf("the bridge in %s did not start: %w", dir, err)
+	}
+	go func() { _, _ = io.Copy(os.Stdout, output) }()
+	conn, err := dial("127.0.0.1:" + strings.TrimSpace(port))
+	if err != nil {
+		return nil, err
+	}
+
+	args := []string{filepath.Join(dir, "terraform-provider-"+official.name)}
+	for _, resource := range official.resources {
+		if resource.terraform != "" {
+			args = append(args, "--include", resource.terraform)
+		}
+	}
+	_, err = rpc.NewResourceProviderClient(conn).Parameterize(context.Background(), &rpc.ParameterizeRequest{
+		Parameters: &rpc.ParameterizeRequest_Args{Args: &rpc.ParameterizeRequest_ParametersArgs{Args: args}},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("load %s: %w", args[0], err)
+	}
+	return &bridge{ClientConn: conn, lifeline: lifeline}, nil
+}
+
+func dial(address string) (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///"+address,
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(plugin.MaxMessageSize)))
+}

@@ -1,0 +1,83 @@
+#!/usr/bin/env bash
+# Starts and stops the local cloud. docs/sandbox.md describes it.
+set -euo pipefail
+
+scripts=$(cd "$(dirname "$0")" && pwd -P)
+root=$(dirname "$(dirname "$scripts")")
+state=$root/.sandbox
+bin=$state/bin
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/truce
+# Names that are global to the machine carry a key, so that clones run side by side.
+name=truce-$(printf %s "$root" | sha256sum | cut -c1-8)
+# A socket's path is limited to about 100 bytes, and the clone's may be longer.
+sockets=/tmp/$name
+export CGO_ENABLED=0 PATH=$PATH:/usr/sbin:/sbin
+
+for part in process system tools swarm aws; do
+	# shellcheck source=/dev/null
+	. "$scripts/$part.sh"
+done
+
+write_env() {
+	{
+		echo "unset AWS_PROFILE AWS_DEFAULT_PROFILE AWS_SESSION_TOKEN AWS_ROLE_ARN AWS_WEB_IDENTITY_TOKEN_FILE"
+		echo "unset DOCKER_CONTEXT DOCKER_TLS_VERIFY DOCKER_CERT_PATH PULUMI_ACCESS_TOKEN PULUMI_CONFIG_PASSPHRASE_FILE"
+		# shellcheck disable=SC2016
+		printf 'export PATH=%q:"$PATH"\n' "$bin"
+		printf 'export %s=%q\n' \
+			CGO_ENABLED 0 \
+			PULUMI_HOME "$state/pulumi" \
+			PULUMI_BACKEND_URL "file://$state/data/backend" \
+			PULUMI_CONFIG_PASSPHRASE sandbox \
+			PULUMI_SKIP_UPDATE_CHECK true \
+			PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION true \
+			CHECKPOINT_DISABLE 1 \
+			DOCKER_HOST "$docker_host" \
+			DOCKER_CONFIG "$state/data/docker-client" \
+			AWS_ENDPOINT_URL "http://127.0.0.1:$(port front)" \
+			AWS_REGION us-east-1 \
+			AWS_DEFAULT_REGION us-east-1 \
+			AWS_ACCESS_KEY_ID sandbox \
+			AWS_SECRET_ACCESS_KEY sandbox \
+			AWS_CONFIG_FILE /dev/null \
+			AWS_SHARED_CREDENTIALS_FILE /dev/null \
+			AWS_EC2_METADATA_DISABLED true \
+			SANDBOX_TOOLS "$route" \
+			SANDBOX_TF_PLUGINS "$tf_plugins" \
+			SANDBOX_NETNS "$netns" \
+			SANDBOX_REGISTRY "$registry" \
+			SANDBOX_REGISTRY_USER "$registry_user" \
+			SANDBOX_REGISTRY_PASSWORD "$registry_password"
+	} >"$state/env.new"
+	mv "$state/env.new" "$state/env"
+}
+
+up() {
+	mkdir -p "$state/data/backend" "$state/data/docker-client"
+	install_system_packages
+	install_tools
+	build_commands
+	start_swarm
+	start_aws
+	write_env
+	say "ready; use it with: . .sandbox/env"
+}
+
+down() {
+	stop_aws
+	stop_swarm
+	# Pulumi's state goes too: what it describes no longer exists.
+	rm -rf "$state/data" "$state/run" "$state/env"
+	say "stopped"
+}
+
+mkdir -p "$bin" "$state/run" "$state/log"
+exec 9>"$state/lock"
+flock 9
+
+case ${1:-} in
+up) up ;;
+down) down ;;
+tools) install_tools ;;
+*) die "usage: $0 up|down|tools" ;;
+esac

@@ -1,0 +1,117 @@
+# Installs the tools in the user's cache, by version, and links them into the clone.
+
+pulumi_version=3.277.0
+bridge_version=3.120.0
+moto_version=5.1.22
+lint_version=2.12.2
+actionlint_version=1.7.12
+tofu_version=1.11.5
+ansible_version=2.20.3
+declare -A plugin_versions=([aws]=6.83.4 [docker]=4.11.2)
+conda_packages=(
+	terraform-provider-aws=5.100.0 terraform-provider-docker=3.9.0 "moto=$moto_version" flask-cors
+	"golangci-lint=$lint_version" "actionlint=$actionlint_version" "opentofu=$tofu_version" "ansible-core=$ansible_version"
+)
+versions_key=$(echo "${conda_packages[*]}" | sha256sum | cut -c1-8)
+
+conda=$(command -v micromamba || command -v mamba || command -v conda || true)
+route=${SANDBOX_TOOLS:-$([[ -n $conda ]] && echo packages || echo official)}
+# The Python environment, which also holds the linters and OpenTofu.
+tools=$cache/$route-$versions_key
+tf_plugins=
+
+# cached DIR TITLE FUNCTION fills DIR once. An interrupted attempt is done again.
+cached() {
+	[[ -e $1/.complete ]] && return
+	mkdir -p "$cache"
+	(
+		flock 8
+		[[ -e $1/.complete ]] && exit
+		say "$2"
+		rm -rf "$1"
+		step "$2" "$3" "$1"
+		touch "$1/.complete"
+	) 8>"$1.lock"
+}
+
+install_tools() {
+	case $route in
+	packages) install_from_packages ;;
+	official) install_from_makers ;;
+	*) die "SANDBOX_TOOLS is '$route'; use 'official' or 'packages'" ;;
+	esac
+	ln -sf "$tools"/bin/{golangci-lint,actionlint,tofu,ansible*} "$bin/"
+}
+
+install_from_packages() {
+	local pulumi=$cache/pulumi-$pulumi_version bridge=$cache/bridge-$bridge_version provider plugin
+	[[ -n $conda ]] || die "SANDBOX_TOOLS=packages needs micromamba, mamba or conda on PATH"
+	cached "$tools" "installing moto, the Terraform providers and the linters" create_conda_environment
+	cached "$pulumi" "building Pulumi, once: about 10 CPU-minutes" build_pulumi
+	cached "$bridge" "building the Terraform bridge, once: about 5 CPU-minutes" build_bridge
+	tf_plugins=$tools/plugins
+
+	# Pulumi looks for its language host beside its own file, and sees through a symbolic link.
+	if [[ ! $bin/pulumi -ef $pulumi/pulumi ]] && ! cmp -s "$bin/pulumi" "$pulumi/pulumi"; then
+		ln -f "$pulumi/pulumi" "$bin/" 2>/dev/null || cp --remove-destination "$pulumi/pulumi" "$bin/"
+	fi
+	ln -sf "$state/libexec/pulumi-language-go" "$bin/"
+	for provider in "${!plugin_versions[@]}"; do
+		plugin=$state/pulumi/plugins/resource-$provider-v${plugin_versions[$provider]}
+		mkdir -p "$plugin"
+		ln -sf "$state/libexec/adapter" "$plugin/pulumi-resource-$provider"
+		ln -sf "$bridge/bridge" "$plugin/bridge"
+		ln -sf "$tf_plugins"/*/*/"$provider"/*/*/terraform-provider-* "$plugin/terraform-provider-$provider"
+	done
+}
+
+create_conda_environment() {
+	"$conda" create --yes --prefix "$1" --override-channels --channel conda-forge "${conda_packages[@]}"
+}
+
+build_pulumi() {
+	go build -C "$root/sandbox/tools/pulumi" -v -o "$1/pulumi" \
+		-ldflags "-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v$pulumi_version" \
+		github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
+}
+
+build_bridge() {
+	go build -C "$root/sandbox/tools/bridge" -v -o "$1/bridge" -ldflags "-s -w" \
+		github.com/pulumi/pulumi-terraform-bridge/v3/dynamic
+}
+
+install_from_makers() {
+	local pulumi=$cache/pulumi-official-$pulumi_version provider
+	cached "$tools" "installing moto, OpenTofu and the linters" create_virtual_environment
+	cached "$pulumi" "downloading Pulumi and its plugins" download_pulumi
+	ln -sf "$pulumi"/bin/* "$bin/"
+	mkdir -p "$state/pulumi/plugins"
+	for provider in "${!plugin_versions[@]}"; do
+		cp -rsf "$pulumi/plugins/resource-$provider-v${plugin_versions[$provider]}" "$state/pulumi/plugins/"
+	done
+}
+
+create_virtual_environment() {
+	python3 -m venv "$1"
+	"$1/bin/pip" install "moto[server]==$moto_version" "ansible-core<=$ansible_version"
+	GOBIN=$1/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version"
+	GOBIN=$1/bin go install "github.com/rhysd/actionlint/cmd/actionlint@v$actionlint_version"
+	curl -fsSL "https://github.com/opentofu/opentofu/releases/download/v$tofu_version/tofu_${tofu_version}_linux_$(go env GOARCH).tar.gz" |
+		tar -xz -C "$1/bin" tofu
+}
+
+download_pulumi() {
+	local provider
+	curl -fsSL https://get.pulumi.com | sh -s -- --version "$pulumi_version" --install-root "$1" --no-edit-path
+	for provider in "${!plugin_versions[@]}"; do
+		PULUMI_HOME=$1 PULUMI_SKIP_UPDATE_CHECK=true "$1/bin/pulumi" plugin install resource "$provider" "${plugin_versions[$provider]}"
+	done
+}
+
+build_commands() {
+	step "building the sandbox's own programs" \
+		go build -C "$root/sandbox" -v -buildvcs=false -ldflags "-s -w" -o "$state/libexec/" ./cmd/...
+}
+
+# digest PROGRAM tells one build of a sandbox program from another.
+digest() { go tool buildid "$state/libexec/$1"; }
