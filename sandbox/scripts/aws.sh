@@ -27,7 +27,7 @@ start_aws() {
 		digest front >"$state/run/front.build"
 		start front env -u DOCKER_TLS_VERIFY -u DOCKER_CERT_PATH DOCKER_HOST="$docker_host" "$state/libexec/front" \
 			-listen "127.0.0.1:$(port front)" -moto "http://127.0.0.1:$(port moto)" -state "$state/data/front.json"
-		await front answers front /moto-api/
+		await front answers front /_control/keys/sandbox
 	fi
 }
 

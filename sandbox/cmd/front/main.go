@@ -9,12 +9,18 @@ import (
 	"net/http"
 	"net/url"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/moby/moby/client"
 
+	"github.com/truce-iac/truce/sandbox/internal/awslogs"
+	"github.com/truce-iac/truce/sandbox/internal/containers"
 	"github.com/truce-iac/truce/sandbox/internal/ecsim"
 	"github.com/truce-iac/truce/sandbox/internal/front"
 )
@@ -38,12 +44,26 @@ func run(listen, moto, state string) error {
 		return err
 	}
 	config := aws.Config{BaseEndpoint: &moto, Credentials: credentials.NewStaticCredentialsProvider("front", "front", "")}
-	scheduler := ecsim.New(ecs.NewFromConfig(config))
+	docker, err := client.New(client.FromEnv)
+	if err != nil {
+		return err
+	}
+	logs := awslogs.Driver{Client: cloudwatchlogs.NewFromConfig(config)}
+	runner := containers.Runner{Docker: docker, Logs: logs, Owner: listen}
+	if err := runner.RemoveLeftovers(ctx); err != nil {
+		return err
+	}
+	scheduler := ecsim.New(ecs.NewFromConfig(config), runner, logs)
 	if err := scheduler.Load(state); err != nil {
 		return err
 	}
 
-	server := &http.Server{Addr: listen, Handler: front.New(motoURL, scheduler)}
+	var scheduling sync.WaitGroup
+	scheduling.Go(func() { scheduler.Run(ctx) })
+	defer scheduling.Wait()
+	defer stop()
+
+	server := &http.Server{Addr: listen, Handler: front.New(motoURL, cloudformation.NewFromConfig(config), scheduler)}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
 		return err

@@ -28,7 +28,6 @@ func (e *ECS) RegisterTaskDefinition(ctx context.Context, region Region, in *ecs
 		EphemeralStorage:        in.EphemeralStorage,
 		ExecutionRoleArn:        in.ExecutionRoleArn,
 		Family:                  in.Family,
-		InferenceAccelerators:   in.InferenceAccelerators,
 		IpcMode:                 in.IpcMode,
 		Memory:                  in.Memory,
 		NetworkMode:             in.NetworkMode,

@@ -43,10 +43,14 @@ func (r Region) option(options *ecs.Options) { options.Region = string(r) }
 // ECS holds every service and task definition. Replies share slices and pointers with it,
 // so a stored value is replaced and never changed in place.
 type ECS struct {
-	store Store
+	store  Store
+	runner Runner
+	logs   Logs
+	runs   sync.WaitGroup
 
 	mu sync.Mutex
 	saved
+	scripts map[string][]*storedScript
 }
 
 // saved is what outlives a restart of the front. Each map is keyed by ARN, and Targets by the service's.
@@ -57,8 +61,8 @@ type saved struct {
 }
 
 // New makes an ECS with no services.
-func New(store Store) *ECS {
-	return &ECS{store: store, saved: saved{
+func New(store Store, runner Runner, logs Logs) *ECS {
+	return &ECS{store: store, runner: runner, logs: logs, scripts: map[string][]*storedScript{}, saved: saved{
 		Services:    map[string]*service{},
 		Definitions: map[string]*definition{},
 		Targets:     map[string]*scalableTarget{},
@@ -78,7 +82,7 @@ func (e *ECS) Load(path string) error {
 	return json.Unmarshal(content, &e.saved)
 }
 
-// Save writes the services and task definitions to a file.
+// Save writes the services and task definitions to a file. Tasks are not kept: the scheduler starts new ones.
 func (e *ECS) Save(path string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -3,46 +3,120 @@ package ecsim
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 )
 
+const keptEvents = 100
+
 type service struct {
 	types.Service
 	Region      Region
 	ClientToken string
-	// Rollouts has the primary deployment first.
+	// Rollouts has the primary deployment first, and then the newest.
 	Rollouts []*deployment
+	// Stack is set if CloudFormation made the service.
+	Stack *stackDeclaration
+
+	// tasks has the oldest first.
+	tasks  []*task
+	steady bool
 }
 
 type deployment struct {
 	types.Deployment
 	Settings taskSettings
+
+	retryAt time.Time
 }
 
-// deploy replaces the deployment at once: no task is run.
-func (s *service) deploy(now time.Time) {
-	id := fmt.Sprintf("ecs-svc/%019d", rand.Int64())
-	s.Rollouts = []*deployment{{Settings: taskSettingsOf(s.Service), Deployment: types.Deployment{
-		Id: &id, Status: new(primary), TaskDefinition: s.TaskDefinition, CreatedAt: &now, UpdatedAt: &now,
-		LaunchType: s.LaunchType, NetworkConfiguration: s.NetworkConfiguration,
-		RolloutState: types.DeploymentRolloutStateCompleted, RolloutStateReason: new("ECS deployment " + id + " completed."),
-	}}}
+func (d *deployment) enter(state types.DeploymentRolloutState, format string, args ...any) {
+	d.RolloutState, d.RolloutStateReason, d.UpdatedAt = state, new(fmt.Sprintf(format, args...)), new(time.Now())
 }
 
-func (s *service) drain() { s.Status, s.DesiredCount, s.Rollouts = new(inactive), 0, nil }
+// deploy begins a deployment of the service's present settings.
+func (s *service) deploy() {
+	d := &deployment{Settings: taskSettingsOf(s.Service), Deployment: types.Deployment{
+		CapacityProviderStrategy: s.CapacityProviderStrategy,
+		CreatedAt:                new(time.Now()),
+		Id:                       new(fmt.Sprintf("ecs-svc/%019d", rand.Int64())),
+		LaunchType:               s.LaunchType,
+		NetworkConfiguration:     s.NetworkConfiguration,
+		TaskDefinition:           s.TaskDefinition,
+	}}
+	if onFargate(&s.Service) {
+		d.PlatformFamily, d.PlatformVersion = s.PlatformFamily, new("1.4.0")
+	}
+	d.enter(types.DeploymentRolloutStateInProgress, "ECS deployment %s in progress.", *d.Id)
+	s.promote(d)
+}
+
+func (s *service) promote(d *deployment) {
+	s.Rollouts = slices.Insert(slices.DeleteFunc(s.Rollouts, func(other *deployment) bool { return other == d }), 0, d)
+	s.steady = false
+}
+
+func (s *service) drain() {
+	if *s.Status == active {
+		s.Status, s.DesiredCount = new(draining), 0
+	}
+}
+
+func (s *service) event(format string, args ...any) {
+	// The wire has milliseconds, and callers order events by time.
+	at := time.Now().Truncate(time.Millisecond)
+	if len(s.Events) > 0 && !at.After(*s.Events[0].CreatedAt) {
+		at = s.Events[0].CreatedAt.Add(time.Millisecond)
+	}
+	id := randomID()
+	s.Events = slices.Concat([]types.ServiceEvent{{
+		Id:        new(id[:8] + "-" + id[8:12] + "-" + id[12:16] + "-" + id[16:20] + "-" + id[20:]),
+		CreatedAt: &at,
+		Message:   new(s.eventPrefix() + fmt.Sprintf(format, args...)),
+	}}, s.Events[:min(len(s.Events), keptEvents-1)])
+}
+
+// complain reports a problem once in each deployment: ECS suppresses repeated events.
+func (s *service) complain(d *deployment, message string) {
+	if !slices.ContainsFunc(s.Events, func(event types.ServiceEvent) bool {
+		return *event.Message == s.eventPrefix()+message && !event.CreatedAt.Before(d.CreatedAt.Truncate(time.Millisecond))
+	}) {
+		s.event("%s", message)
+	}
+}
+
+func (s *service) eventPrefix() string { return "(service " + *s.ServiceName + ") " }
 
 func (s *service) describe(withTags bool) types.Service {
 	described := s.Service
-	described.RunningCount, described.Events, described.Deployments = s.DesiredCount, []types.ServiceEvent{}, []types.Deployment{}
-	for _, d := range s.Rollouts {
-		counted := d.Deployment
-		counted.DesiredCount, counted.RunningCount = s.DesiredCount, s.DesiredCount
-		described.Deployments = append(described.Deployments, counted)
-	}
+	described.Events, described.Deployments = orEmpty(s.Events), []types.Deployment{}
 	if !withTags {
 		described.Tags = nil
+	}
+	for i, d := range s.Rollouts {
+		counted := d.Deployment
+		for _, t := range s.tasks {
+			if t.rollout != d || *t.LastStatus == stopped {
+				continue
+			}
+			if *t.LastStatus == running {
+				counted.RunningCount++
+			} else {
+				counted.PendingCount++
+			}
+			if *t.DesiredStatus == running {
+				counted.DesiredCount++
+			}
+		}
+		counted.Status = new(active)
+		if i == 0 {
+			counted.Status, counted.DesiredCount = new(primary), s.DesiredCount
+		}
+		described.RunningCount += counted.RunningCount
+		described.PendingCount += counted.PendingCount
+		described.Deployments = append(described.Deployments, counted)
 	}
 	return described
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
@@ -50,7 +49,7 @@ func (e *ECS) CreateService(ctx context.Context, region Region, in *ecs.CreateSe
 		return nil, err
 	}
 	s := &service{Service: settings, Region: region, ClientToken: aws.ToString(in.ClientToken)}
-	s.deploy(time.Now())
+	s.deploy()
 	e.Services[*s.ServiceArn] = s
 	return &ecs.CreateServiceOutput{Service: new(s.describe(true))}, nil
 }
@@ -82,7 +81,7 @@ func (e *ECS) UpdateService(ctx context.Context, region Region, in *ecs.UpdateSe
 	replace := in.ForceNewDeployment || !reflect.DeepEqual(taskSettingsOf(settings), taskSettingsOf(s.Service))
 	s.Service = settings
 	if replace {
-		s.deploy(time.Now())
+		s.deploy()
 	}
 	return &ecs.UpdateServiceOutput{Service: new(s.describe(false))}, nil
 }

@@ -135,3 +135,8 @@ type taskSettings struct {
 func taskSettingsOf(s types.Service) taskSettings {
 	return taskSettings{s.TaskDefinition, s.PlatformVersion, s.NetworkConfiguration, s.LoadBalancers, s.ServiceRegistries}
 }
+
+func (t taskSettings) restore(s *types.Service) {
+	s.TaskDefinition, s.PlatformVersion, s.NetworkConfiguration = t.TaskDefinition, t.PlatformVersion, t.NetworkConfiguration
+	s.LoadBalancers, s.ServiceRegistries = t.LoadBalancers, t.ServiceRegistries
+}

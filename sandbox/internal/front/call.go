@@ -20,6 +20,9 @@ type call struct {
 	form url.Values
 }
 
+// name is the call as an IAM policy names it.
+func (c *call) name() string { return c.service + ":" + c.action }
+
 var credentialScope = regexp.MustCompile(`Credential=([^/]+)/\d+/([^/]+)/([^/]+)/`)
 
 // readCall leaves the request's body in place for moto.
@@ -30,7 +33,7 @@ func readCall(r *http.Request) (*call, error) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 
-	c := &call{body: body}
+	c := &call{body: body, action: r.Method}
 	if scope := credentialScope.FindStringSubmatch(r.Header.Get("Authorization")); scope != nil {
 		c.accessKey, c.region, c.service = scope[1], ecsim.Region(scope[2]), scope[3]
 	}

@@ -1,4 +1,5 @@
-// Package front is the sandbox's AWS endpoint. It answers what moto gets wrong and passes on the rest.
+// Package front is the sandbox's AWS endpoint. It applies scripted faults, answers what moto lacks or
+// gets wrong, and passes on the rest.
 package front
 
 import (
@@ -6,36 +7,86 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+
+	"github.com/truce-iac/truce/sandbox/control"
 	"github.com/truce-iac/truce/sandbox/internal/awsjson"
 	"github.com/truce-iac/truce/sandbox/internal/ecsim"
 )
 
-// Front serves the AWS APIs.
+// Front serves the AWS APIs and the control endpoint.
 type Front struct {
-	moto       http.Handler
-	operations map[string]operation
+	moto, control http.Handler
+	stacks        *cloudformation.Client
+	scheduler     *ecsim.ECS
+	operations    map[string]operation
+	keys          keys
 }
 
-// New makes a front for the moto at the given address.
-func New(moto *url.URL, scheduler *ecsim.ECS) *Front {
-	return &Front{moto: httputil.NewSingleHostReverseProxy(moto), operations: operations(scheduler)}
+// New makes a front for the moto at the given address, which stacks must reach directly.
+func New(moto *url.URL, stacks *cloudformation.Client, scheduler *ecsim.ECS) *Front {
+	f := &Front{
+		moto:       httputil.NewSingleHostReverseProxy(moto),
+		stacks:     stacks,
+		scheduler:  scheduler,
+		operations: operations(scheduler),
+		keys:       keys{byID: map[string]*key{}},
+	}
+	f.control = f.controlRoutes()
+	return f
 }
 
 func (f *Front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if strings.HasPrefix(r.URL.Path, control.Prefix) {
+		f.control.ServeHTTP(w, r)
+		return
+	}
 	c, err := readCall(r)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	handle := f.operations[c.service+":"+c.action]
+	switch effect, reset := f.keys.admit(c); effect {
+	case control.Deny, control.Throttle:
+		refuse(w, c, effect)
+		return
+	case control.Hang:
+		select {
+		case <-r.Context().Done():
+			return
+		case <-reset:
+		}
+	}
+	f.answer(w, r, c)
+}
+
+func (f *Front) answer(w http.ResponseWriter, r *http.Request, c *call) {
+	switch c.name() {
+	case "cloudformation:CreateStack", "cloudformation:UpdateStack", "cloudformation:DeleteStack", "cloudformation:ExecuteChangeSet":
+		f.changeStack(w, r, c)
+	case "cloudformation:CreateChangeSet":
+		respellTemplate(r, c)
+		f.moto.ServeHTTP(w, r)
+	case "elasticloadbalancing:DescribeTargetHealth":
+		f.describeTargetHealth(w, r, c)
+	case "ec2:DescribeLaunchTemplateVersions":
+		f.describeLaunchTemplateVersions(w, r)
+	default:
+		f.operate(w, r, c)
+	}
+}
+
+func (f *Front) operate(w http.ResponseWriter, r *http.Request, c *call) {
+	handle := f.operations[c.name()]
 	if handle == nil {
-		f.passOn(w, r, c)
+		f.moto.ServeHTTP(w, r)
 		return
 	}
 	switch output, err := handle(r.Context(), c.region, c.body); {
 	case errors.Is(err, ecsim.ErrNotHeld):
-		f.passOn(w, r, c)
+		f.moto.ServeHTTP(w, r)
 	case err != nil:
 		awsjson.WriteError(w, err)
 	case c.service == "ecs":

@@ -10,12 +10,8 @@ import (
 // templateOwnTags matches the tags of a launch template itself, which moto copies into the template's data.
 var templateOwnTags = regexp.MustCompile(`(?s)<item>\s*<resourceType>launch-template</resourceType>.*?</tagSet>\s*</item>`)
 
-// passOn has moto answer, and mends the replies that would show as a change after every refresh.
-func (f *Front) passOn(w http.ResponseWriter, r *http.Request, c *call) {
-	if c.action != "DescribeLaunchTemplateVersions" {
-		f.moto.ServeHTTP(w, r)
-		return
-	}
+// describeLaunchTemplateVersions removes them, or they would show as a change after every refresh.
+func (f *Front) describeLaunchTemplateVersions(w http.ResponseWriter, r *http.Request) {
 	reply := f.askMoto(r)
 	relay(w, reply, templateOwnTags.ReplaceAll(reply.Body.Bytes(), nil))
 }
