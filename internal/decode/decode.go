@@ -1,0 +1,237 @@
+package decode
+
+import (
+	"encoding"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/problem"
+)
+
+// Options adjusts Decode.
+type Options struct {
+	// Config answers {config: KEY}. Without it, references are not recognised.
+	Config Config
+	// AnyCase matches keys whatever their letter case, as AWS's tools do.
+	AnyCase bool
+	// Skip lists top-level keys to pass over.
+	Skip []string
+	// Rename maps top-level keys, in lower case, to the keys of the struct.
+	Rename map[string]string
+}
+
+type decoder struct {
+	Options
+	doc      *Document
+	problems problem.List
+}
+
+type entry struct{ key, value *yaml.Node }
+
+// Decode fills the struct that out points to.
+func (d *Document) Decode(out any, options Options) problem.List {
+	if d.Root == nil {
+		return nil
+	}
+	dec := decoder{Options: options, doc: d}
+	dec.value("", d.Root, reflect.ValueOf(out).Elem(), fields.Field{})
+	return dec.problems
+}
+
+func (d *decoder) failf(path string, node *yaml.Node, format string, args ...any) {
+	d.doc.unread[path] = true
+	d.problems = append(d.problems, problem.Problem{
+		File: d.doc.Name, Line: node.Line, Field: path, Message: fmt.Sprintf(format, args...),
+	})
+}
+
+func (d *decoder) value(path string, node *yaml.Node, out reflect.Value, f fields.Field) {
+	node = target(node)
+	if isNull(node) {
+		return
+	}
+	if out.Kind() == reflect.Pointer {
+		out.Set(reflect.New(out.Type().Elem()))
+		out = out.Elem()
+	}
+	_, hasShorthand := out.Addr().Interface().(encoding.TextUnmarshaler)
+	switch {
+	case out.Type() == fields.StringList:
+		var items pulumi.StringArray
+		d.list(path, node, reflect.ValueOf(&items).Elem(), f)
+		if len(items) > 0 {
+			out.Set(reflect.ValueOf(items))
+		}
+	case out.Kind() == reflect.Slice:
+		d.list(path, node, out, f)
+	case hasShorthand && (node.Kind == yaml.ScalarNode || d.configKey(node) != ""):
+		d.scalar(path, node, out, f)
+	case out.Kind() == reflect.Struct:
+		d.object(path, node, out)
+	case out.Kind() == reflect.Map:
+		d.dictionary(path, node, out, f)
+	default:
+		d.scalar(path, node, out, f)
+	}
+}
+
+func (d *decoder) object(path string, node *yaml.Node, out reflect.Value) {
+	known := fields.Of(out.Type())
+	if at := slices.IndexFunc(known, func(f fields.Field) bool { return f.Short }); at >= 0 && (node.Kind == yaml.ScalarNode || d.configKey(node) != "") {
+		d.value(path, node, out.FieldByIndex(known[at].Index), known[at])
+		return
+	}
+	for _, e := range d.entries(path, node) {
+		key := e.key.Value
+		if renamed, ok := d.Rename[strings.ToLower(key)]; ok && path == "" {
+			key = renamed
+		}
+		at := slices.IndexFunc(known, func(f fields.Field) bool {
+			return f.Key == key || d.AnyCase && strings.EqualFold(f.Key, key)
+		})
+		switch {
+		case at >= 0:
+			child := problem.Join(path, known[at].Key)
+			d.doc.lines[child] = e.key.Line
+			d.value(child, e.value, out.FieldByIndex(known[at].Index), known[at])
+		case strings.HasPrefix(key, "x-"), d.AnyCase && isBlank(e.value):
+		case path == "" && slices.ContainsFunc(d.Skip, func(s string) bool { return strings.EqualFold(s, key) }):
+		default:
+			keys := fields.Keys(out.Type())
+			d.failf(problem.Join(path, key), e.key, "unknown key; %s", problem.Hint(key, keys))
+			if meant, ok := problem.Closest(key, keys); ok {
+				d.doc.unread[problem.Join(path, meant)] = true
+			}
+		}
+	}
+}
+
+// isBlank reports a value that says nothing, as exports hold many of.
+func isBlank(node *yaml.Node) bool {
+	return isNull(node) || node.Value == "" && len(node.Content) == 0
+}
+
+func (d *decoder) list(path string, node *yaml.Node, out reflect.Value, f fields.Field) {
+	items := node.Content
+	if node.Kind != yaml.SequenceNode {
+		if f.Argv && strings.ContainsAny(node.Value, " \t\n") {
+			d.failf(path, node, "is one string with spaces; write a list with one item for each argument, such as [sh, -c, \"echo hi\"]")
+			return
+		}
+		items = []*yaml.Node{node}
+	}
+	out.Set(reflect.MakeSlice(out.Type(), len(items), len(items)))
+	for i, item := range items {
+		d.doc.lines[problem.Index(path, i)] = item.Line
+		d.item(problem.Index(path, i), item, out.Index(i), f)
+	}
+}
+
+// item decodes a member of a list or a map, where a null is text like any other.
+func (d *decoder) item(path string, node *yaml.Node, out reflect.Value, f fields.Field) {
+	if isText(out.Type()) && isNull(target(node)) && !d.AnyCase {
+		d.scalar(path, target(node), out, f)
+		return
+	}
+	d.value(path, node, out, f)
+	if out.Type() == fields.StringInput && out.IsNil() {
+		d.scalar(path, &yaml.Node{Kind: yaml.ScalarNode}, out, f)
+	}
+}
+
+func isText(t reflect.Type) bool { return t.Kind() == reflect.String || t == fields.StringInput }
+
+func (d *decoder) dictionary(path string, node *yaml.Node, out reflect.Value, f fields.Field) {
+	if node.Kind == yaml.SequenceNode && isText(out.Type().Elem()) {
+		node = d.pairsAsMapping(path, node)
+	}
+	out.Set(reflect.MakeMap(out.Type()))
+	for _, e := range d.entries(path, node) {
+		child := problem.Join(path, e.key.Value)
+		d.doc.lines[child] = e.key.Line
+		item := reflect.New(out.Type().Elem()).Elem()
+		d.item(child, e.value, item, f)
+		out.SetMapIndex(reflect.ValueOf(e.key.Value), item)
+	}
+}
+
+// pairsAsMapping reads Docker's [KEY=VALUE] and ECS's [{name: KEY, value: VALUE}] as a mapping.
+func (d *decoder) pairsAsMapping(path string, list *yaml.Node) *yaml.Node {
+	mapping := &yaml.Node{Kind: yaml.MappingNode, Line: list.Line}
+	text := func(s string, at *yaml.Node) *yaml.Node {
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: s, Line: at.Line}
+	}
+	for i, item := range list.Content {
+		item = target(item)
+		var key *yaml.Node
+		value := text("", item)
+		if k, v, ok := strings.Cut(item.Value, "="); ok {
+			key, value = text(k, item), text(v, item)
+		} else if item.Kind == yaml.MappingNode {
+			key, value = d.namedPair(problem.Index(path, i), item, value)
+		}
+		if key == nil {
+			d.failf(problem.Index(path, i), item, "is not a pair; write KEY=VALUE or {name: KEY, value: VALUE}")
+			continue
+		}
+		mapping.Content = append(mapping.Content, key, value)
+	}
+	return mapping
+}
+
+func (d *decoder) namedPair(path string, item, blank *yaml.Node) (key, value *yaml.Node) {
+	value = blank
+	for _, e := range d.entries(path, item) {
+		switch strings.ToLower(e.key.Value) {
+		case "name", "key":
+			key = target(e.value)
+		case "value", "valuefrom":
+			value = e.value
+		default:
+			return nil, nil
+		}
+	}
+	return key, value
+}
+
+// entries lists a mapping's keys with merge keys applied; its own keys win, then earlier merges.
+func (d *decoder) entries(path string, node *yaml.Node) []entry {
+	if node.Kind != yaml.MappingNode {
+		d.failf(path, node, "expected keys and values; write them as key: value, with a space after the colon")
+		return nil
+	}
+	var own, merged []entry
+	seen := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := target(pair[0]), target(pair[1])
+		first, repeated := seen[key.Value]
+		switch {
+		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+			for _, source := range value.Content {
+				merged = append(merged, d.entries(path, target(source))...)
+			}
+		case key.Tag == "!!merge":
+			merged = append(merged, d.entries(path, value)...)
+		case key.Kind != yaml.ScalarNode:
+			d.failf(path, key, "a key must be plain text; quote a value that starts with {")
+		case repeated:
+			d.failf(problem.Join(path, key.Value), key, "duplicate key, first given on line %d; keep one", first)
+		default:
+			seen[key.Value] = key.Line
+			own = append(own, entry{key, value})
+		}
+	}
+	for _, e := range merged {
+		if _, overridden := seen[e.key.Value]; !overridden {
+			seen[e.key.Value] = e.key.Line
+			own = append(own, e)
+		}
+	}
+	return own
+}

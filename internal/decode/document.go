@@ -1,0 +1,151 @@
+// Package decode reads YAML and JSON files into tagged structs. It is strict about keys, keeps
+// values exactly as typed, and reports every problem with its line.
+package decode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/truce-iac/truce/internal/problem"
+)
+
+// Limits on a document once its aliases are expanded.
+const (
+	MaxDepth  = 64
+	MaxValues = 1_000_000
+	maxText   = 16 * MaxFileSize
+)
+
+// Document is a parsed file. After Decode it knows the line of every field.
+type Document struct {
+	Name string
+	// Root is nil if the file is empty.
+	Root *yaml.Node
+
+	lines map[string]int
+	// unread holds fields whose value could not be read; further complaints about them would be noise.
+	unread map[string]bool
+}
+
+// Parse reads one YAML file of the folder.
+func (f *Folder) Parse(name string) (*Document, error) {
+	text, err := f.Text(name)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(name, text)
+}
+
+// Parse reads a YAML document from UTF-8 text.
+func Parse(name string, text []byte) (*Document, error) {
+	doc := &Document{Name: name, lines: map[string]int{}, unread: map[string]bool{}}
+	parser := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		var node yaml.Node
+		err := parser.Decode(&node)
+		switch {
+		case errors.Is(err, io.EOF):
+			return doc, nil
+		case err != nil:
+			return nil, problem.List{syntaxProblem(name, text, err)}
+		case len(node.Content) == 0 || isNull(node.Content[0]):
+			continue
+		case doc.Root != nil:
+			return nil, problem.List{{File: name, Line: node.Line, Message: "a second document starts here; remove the --- or split the file"}}
+		}
+		doc.Root = node.Content[0]
+		if at, message := (&budget{MaxValues, maxText}).spend(doc.Root, 0); at != nil {
+			return nil, problem.List{{File: name, Line: at.Line, Message: message}}
+		}
+	}
+}
+
+// Locate gives each problem the file and line of its field, or of the nearest field above it.
+func (d *Document) Locate(problems problem.List) problem.List {
+	var located problem.List
+	for _, p := range problems {
+		if p.File == "" {
+			line, readable := d.find(p.Field)
+			if !readable {
+				continue
+			}
+			p.File, p.Line = d.Name, line
+		}
+		located = append(located, p)
+	}
+	return located
+}
+
+func (d *Document) find(field string) (line int, readable bool) {
+	for ; field != ""; field = field[:max(0, strings.LastIndexAny(field, ".["))] {
+		if d.unread[field] {
+			return 0, false
+		}
+		if line == 0 {
+			line = d.lines[field]
+		}
+	}
+	return max(line, 1), true
+}
+
+type budget struct{ values, text int }
+
+// spend walks the expanded document without building it, and returns the node that passes a limit.
+func (b *budget) spend(node *yaml.Node, depth int) (*yaml.Node, string) {
+	b.values--
+	b.text -= len(node.Value)
+	switch {
+	case depth > MaxDepth:
+		return node, fmt.Sprintf("is nested more than %d levels deep; flatten it, or remove an alias that contains itself", MaxDepth)
+	case b.values < 0 || b.text < 0:
+		return node, fmt.Sprintf("expands to more than %d values or %d MiB; use fewer nested aliases", MaxValues, maxText>>20)
+	case node.Alias != nil:
+		return b.spend(node.Alias, depth+1)
+	}
+	for _, child := range node.Content {
+		if at, message := b.spend(child, depth+1); at != nil {
+			return at, message
+		}
+	}
+	return nil, ""
+}
+
+var (
+	errorLine   = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	oddIndent   = regexp.MustCompile(`^ *[\t\x{00A0}][\s\x{00A0}]*[^\s#]`)
+	aliasInText = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+)
+
+func syntaxProblem(name string, text []byte, err error) problem.Problem {
+	p := problem.Problem{File: name, Line: 1, Message: errorLine.ReplaceAllString(err.Error(), "")}
+	if match := errorLine.FindStringSubmatch(err.Error()); match != nil && match[1] != "" {
+		p.Line, _ = strconv.Atoi(match[1])
+	}
+	alias := aliasInText.FindStringSubmatch(p.Message)
+	for i, line := range strings.Split(string(text), "\n") {
+		switch {
+		case i+1 >= p.Line && oddIndent.MatchString(line):
+			return problem.Problem{File: name, Line: i + 1, Message: "is indented with a tab or a no-break space; YAML needs plain spaces"}
+		case alias != nil && strings.Contains(line, "*"+alias[1]):
+			return problem.Problem{File: name, Line: i + 1, Message: p.Message + "; define it above, or quote a value that starts with *"}
+		}
+	}
+	p.Message += "; check the indentation, and quote values that hold : # { [ or start with * or @"
+	return p
+}
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
+
+func target(node *yaml.Node) *yaml.Node {
+	for node.Alias != nil {
+		node = node.Alias
+	}
+	return node
+}

@@ -1,0 +1,115 @@
+package decode
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/units"
+)
+
+// Config looks up a Pulumi config key. The error says how to set a missing one.
+type Config func(key string) (ConfigValue, error)
+
+// ConfigValue is what a config key holds.
+type ConfigValue struct {
+	Text   string
+	Secret bool
+	// Unknown marks a value that only the engine can supply.
+	Unknown bool
+}
+
+func (d *decoder) configKey(node *yaml.Node) string {
+	if d.Config == nil || node.Kind != yaml.MappingNode || len(node.Content) != 2 || node.Content[0].Value != "config" {
+		return ""
+	}
+	return target(node.Content[1]).Value
+}
+
+func (d *decoder) scalar(path string, node *yaml.Node, out reflect.Value, f fields.Field) {
+	value := ConfigValue{Text: node.Value}
+	if key := d.configKey(node); key != "" {
+		var err error
+		if value, err = d.Config(key); err != nil {
+			d.failf(path, node, "%v", err)
+			return
+		}
+	} else if node.Kind != yaml.ScalarNode {
+		d.failf(path, node, "expected one value, not a list or a mapping; quote text that starts with [ or {, or write {config: KEY}")
+		return
+	} else if node.Tag != "" && !strings.HasPrefix(node.Tag, "!!") {
+		d.failf(path, node, "%s is a YAML tag, which means nothing here; quote a value that starts with !", node.Tag)
+		return
+	}
+
+	switch {
+	case out.Type() == fields.StringInput && (value.Secret || value.Unknown):
+		out.Set(reflect.ValueOf(pulumi.ToSecret(pulumi.String(value.Text))))
+	case value.Text == "" && d.AnyCase && f.Type == fields.StringInput:
+	case out.Type() == fields.StringInput:
+		out.Set(reflect.ValueOf(pulumi.String(value.Text)))
+	case value.Secret:
+		d.failf(path, node, "cannot be kept secret; set the config key without --secret")
+	case value.Unknown:
+		d.doc.unread[path] = true
+	case value.Text == "" && d.AnyCase:
+	default:
+		if err := setFromText(out, value.Text, f); err != nil {
+			d.failf(path, node, "%v", err)
+		}
+	}
+}
+
+func setFromText(out reflect.Value, text string, f fields.Field) error {
+	trimmed := strings.TrimSpace(text)
+	switch target := out.Addr().Interface().(type) {
+	case encoding.TextUnmarshaler:
+		return target.UnmarshalText([]byte(trimmed))
+	case *time.Duration:
+		var err error
+		*target, err = units.Duration(trimmed)
+		return err
+	}
+	switch {
+	case out.Kind() == reflect.String:
+		out.SetString(spelledAsIn(f.Enum, text))
+	case out.Kind() == reflect.Bool:
+		value, err := units.Bool(trimmed)
+		out.SetBool(value)
+		return err
+	case out.CanInt():
+		number, err := strconv.ParseInt(strings.TrimSuffix(trimmed, ".0"), 10, 32)
+		if err != nil {
+			return fmt.Errorf("%q is not a whole number in range; write digits only", text)
+		}
+		out.SetInt(number)
+	case out.CanFloat():
+		number, err := strconv.ParseFloat(trimmed, 64)
+		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+			return fmt.Errorf("%q is not a number; write it like 0.5", text)
+		}
+		out.SetFloat(number)
+	default:
+		return errors.New("can only be set from Go")
+	}
+	return nil
+}
+
+func spelledAsIn(enum []string, text string) string {
+	for _, value := range enum {
+		if problem.Fold(value) == problem.Fold(text) {
+			return value
+		}
+	}
+	return text
+}

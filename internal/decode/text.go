@@ -1,0 +1,121 @@
+package decode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/truce-iac/truce/internal/problem"
+)
+
+// MaxFileSize is the largest file that is read.
+const MaxFileSize = 4 << 20
+
+// Folder reads a project's files, each once, so that an update sees what its preview saw.
+type Folder struct {
+	Dir   string
+	files sync.Map
+}
+
+// Path locates a file that is named relative to the folder.
+func (f *Folder) Path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(f.Dir, name)
+}
+
+// Find returns whichever of stem.yaml and stem.yml exists, or "".
+func (f *Folder) Find(stem string) (string, error) {
+	var found []string
+	for _, name := range []string{stem + ".yaml", stem + ".yml"} {
+		if _, err := os.Stat(f.Path(name)); err == nil {
+			found = append(found, name)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return "", nil
+	case 1:
+		return found[0], nil
+	}
+	return "", problem.List{{File: found[0], Message: found[1] + " exists too; keep one of them"}}
+}
+
+// Bytes returns a file as it is stored.
+func (f *Folder) Bytes(name string) ([]byte, error) {
+	if data, ok := f.files.Load(name); ok {
+		return data.([]byte), nil
+	}
+	data, err := readLimited(f.Path(name))
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fmt.Errorf("%w; check the path, which is relative to the project folder", pathErr.Err)
+	}
+	if err != nil {
+		return nil, problem.List{{File: name, Message: err.Error()}}
+	}
+	f.files.Store(name, data)
+	return data, nil
+}
+
+// Text returns a file as UTF-8 with LF line ends, however it was saved.
+func (f *Folder) Text(name string) ([]byte, error) {
+	data, err := f.Bytes(name)
+	if err != nil {
+		return nil, err
+	}
+	return toUTF8(name, data)
+}
+
+func readLimited(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	if len(data) > MaxFileSize {
+		return nil, fmt.Errorf("is larger than the limit of %d MiB; split it", MaxFileSize>>20)
+	}
+	return data, err
+}
+
+func toUTF8(name string, data []byte) ([]byte, error) {
+	if order, ok := utf16Order(data); ok {
+		decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
+		if err != nil {
+			return nil, problem.List{{File: name, Message: "is damaged UTF-16; save it as UTF-8"}}
+		}
+		data = decoded
+	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	number := 0
+	for line := range bytes.Lines(data) {
+		number++
+		if !utf8.Valid(line) {
+			return nil, problem.List{{File: name, Line: number, Message: "is not UTF-8 or UTF-16 text; save the file as UTF-8"}}
+		}
+	}
+	return data, nil
+}
+
+// utf16Order recognises UTF-16 by its byte order mark, or by the zero half of a first ASCII character.
+func utf16Order(data []byte) (unicode.Endianness, bool) {
+	switch {
+	case len(data) < 2:
+		return unicode.LittleEndian, false
+	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
+		return unicode.BigEndian, true
+	}
+	return unicode.LittleEndian, data[0] == 0xFF && data[1] == 0xFE || data[0] != 0 && data[1] == 0
+}

@@ -1,0 +1,114 @@
+package liveecs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"github.com/aws/smithy-go"
+
+	"github.com/truce-iac/truce/internal/mask"
+	"github.com/truce-iac/truce/internal/rollout"
+)
+
+// AddEvidence puts target health and the failed task's last log lines in a report. What cannot be read
+// thins the report and changes nothing else. Credentials in the task's variables are added to secrets.
+func (c *Client) AddEvidence(ctx context.Context, report *rollout.Report, o rollout.ECSObservation, secrets *mask.Secrets) {
+	if report.Cause == nil || o.Service == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, rollout.EvidenceTimeout)
+	defer cancel()
+	if report.Failed() {
+		for _, balancer := range o.Service.LoadBalancers {
+			report.Details = append(report.Details, c.targetTrouble(ctx, balancer.TargetGroupArn)...)
+		}
+	}
+	at := slices.IndexFunc(o.Stopped, func(t types.Task) bool { return aws.ToString(t.TaskArn) == report.Cause.Task })
+	if at < 0 || o.Stopped[at].StopCode == types.TaskStopCodeTaskFailedToStart {
+		return
+	}
+	text, err := c.taskLog(ctx, o.Stopped[at], report.Cause.Container, secrets)
+	if err != nil {
+		report.Details = append(report.Details, "the task's log could not be read (logs:GetLogEvents): "+brief(err))
+	}
+	report.Logs = rollout.LastLines(secrets.Text(text))
+}
+
+func (c *Client) targetTrouble(ctx context.Context, group *string) []string {
+	if group == nil {
+		return nil
+	}
+	api := elb.NewFromConfig(c.AWS.Config, func(o *elb.Options) {
+		o.BaseEndpoint = c.AWS.Endpoint(o.BaseEndpoint, "elbv2", "elasticloadbalancingv2")
+	})
+	out, err := api.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: group})
+	if err != nil {
+		return []string{"target health could not be read (elasticloadbalancing:DescribeTargetHealth): " + brief(err)}
+	}
+	var lines []string
+	for _, target := range out.TargetHealthDescriptions {
+		health := cmp.Or(target.TargetHealth, &elbtypes.TargetHealth{})
+		if health.State == elbtypes.TargetHealthStateEnumUnhealthy || health.State == elbtypes.TargetHealthStateEnumUnused {
+			lines = append(lines, fmt.Sprintf("a target in %s is %s: %s", path.Base(path.Dir(*group)), health.State, cmp.Or(aws.ToString(health.Description), string(health.Reason))))
+		}
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
+}
+
+func (c *Client) taskLog(ctx context.Context, task types.Task, container string, secrets *mask.Secrets) (string, error) {
+	definition, err := c.Definition(ctx, aws.ToString(task.TaskDefinitionArn))
+	if err != nil {
+		return "", err
+	}
+	var options map[string]string
+	for _, declared := range definition.ContainerDefinitions {
+		for _, variable := range declared.Environment {
+			if value := aws.ToString(variable.Value); mask.LooksSecret(aws.ToString(variable.Name), value) {
+				secrets.Add(value)
+			}
+		}
+		if logs := declared.LogConfiguration; aws.ToString(declared.Name) == container && logs != nil && logs.LogDriver == types.LogDriverAwslogs {
+			options = logs.Options
+		}
+	}
+	// Without a prefix the stream is named after a Docker container ID.
+	if options["awslogs-stream-prefix"] == "" {
+		return "", nil
+	}
+	api := cloudwatchlogs.NewFromConfig(c.AWS.Config, func(o *cloudwatchlogs.Options) {
+		o.BaseEndpoint, o.Region = c.AWS.Endpoint(o.BaseEndpoint, "logs", "cloudwatchlogs", "cloudwatchlog"), cmp.Or(options["awslogs-region"], o.Region)
+	})
+	pages := cloudwatchlogs.NewGetLogEventsPaginator(api, &cloudwatchlogs.GetLogEventsInput{
+		LogGroupName:  aws.String(options["awslogs-group"]),
+		LogStreamName: aws.String(options["awslogs-stream-prefix"] + "/" + container + "/" + path.Base(aws.ToString(task.TaskArn))),
+		Limit:         aws.Int32(rollout.LogLines),
+	})
+	// Reading from the end, the first page is the tail.
+	page, err := pages.NextPage(ctx)
+	if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	for _, event := range page.Events {
+		text.WriteString(aws.ToString(event.Message) + "\n")
+	}
+	return text.String(), nil
+}
+
+func brief(err error) string {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		return refusal.ErrorCode()
+	}
+	return err.Error()
+}

@@ -1,0 +1,112 @@
+package project
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/truce-iac/truce/internal/connect"
+	"github.com/truce-iac/truce/internal/decode"
+	"github.com/truce-iac/truce/internal/problem"
+)
+
+// Config is a stack's Pulumi config, by full key. As read from the files, a secret's text is its ciphertext.
+type Config struct {
+	Project, Stack string
+	Values         map[string]decode.ConfigValue
+	// Imports reports Pulumi ESC environments, whose values only the engine can read.
+	Imports bool
+}
+
+// Config reads a stack's config from its file and from Pulumi.yaml.
+func (p *Project) Config(stack string) (Config, error) {
+	config := Config{Project: p.Name, Stack: stack, Values: map[string]decode.ConfigValue{}}
+	for key, declared := range p.settings.Config {
+		for _, value := range []any{declared.Default, declared.Value} {
+			if value != nil {
+				config.Values[config.FullKey(key)] = decode.ConfigValue{Text: asText(value)}
+			}
+		}
+	}
+	name := p.ConfigFile(stack)
+	data, err := os.ReadFile(p.Path(name))
+	if os.IsNotExist(err) {
+		return config, nil
+	}
+	var file struct {
+		Environment yaml.Node
+		Config      map[string]yaml.Node
+	}
+	if err == nil {
+		err = yaml.Unmarshal(data, &file)
+	}
+	if err != nil {
+		return config, problem.List{{File: name, Message: err.Error()}}
+	}
+	config.Imports = !file.Environment.IsZero()
+	for key, node := range file.Config {
+		value := decode.ConfigValue{Text: node.Value}
+		if node.Kind != yaml.ScalarNode {
+			var structured any
+			if err := node.Decode(&structured); err != nil {
+				return config, problem.List{{File: name, Line: node.Line, Field: key, Message: err.Error()}}
+			}
+			value.Text = asText(structured)
+			value.Secret = strings.Contains(value.Text, `{"secure":"`)
+		}
+		config.Values[config.FullKey(key)] = value
+	}
+	return config, nil
+}
+
+func asText(value any) string {
+	if text, ok := value.(string); ok {
+		return text
+	}
+	data, _ := json.Marshal(value)
+	return string(data)
+}
+
+// FullKey puts a key that has no namespace in the project's.
+func (c Config) FullKey(key string) string {
+	if strings.Contains(key, ":") {
+		return key
+	}
+	return c.Project + ":" + key
+}
+
+// Lookup answers {config: KEY}.
+func (c Config) Lookup(key string) (decode.ConfigValue, error) {
+	if value, ok := c.Values[c.FullKey(key)]; ok {
+		return value, nil
+	}
+	if c.Imports {
+		return decode.ConfigValue{Unknown: true}, nil
+	}
+	return decode.ConfigValue{}, c.Missing(key)
+}
+
+// Missing is the error for a key that is not set.
+func (c Config) Missing(key string) error {
+	return fmt.Errorf("config key %s is not set; run: pulumi config set -s %s [--secret] %[1]s VALUE", key, c.Stack)
+}
+
+// Settings returns a provider's settings.
+func (c Config) Settings(pkg string) connect.Settings {
+	return func(key string) string { return c.Values[pkg+":"+key].Text }
+}
+
+// Sealed reports whether a key with one of the prefixes can be read only through the engine.
+func (c Config) Sealed(prefixes ...string) bool {
+	for key, value := range c.Values {
+		for _, prefix := range prefixes {
+			if value.Secret && strings.HasPrefix(key, prefix) {
+				return true
+			}
+		}
+	}
+	return c.Imports
+}

@@ -1,0 +1,118 @@
+// Package project reads a Pulumi project's own files, without the engine.
+package project
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
+
+	"github.com/truce-iac/truce/internal/decode"
+	"github.com/truce-iac/truce/internal/problem"
+)
+
+// Where truce init keeps a local backend and its passphrase.
+const (
+	LocalFolder    = ".truce"
+	PassphraseFile = LocalFolder + "/passphrase"
+)
+
+// Project is a folder with a Pulumi.yaml.
+type Project struct {
+	*decode.Folder
+	File string
+	Name string
+
+	settings *workspace.Project
+}
+
+// Open reads the project in dir or in the nearest folder above it, as Pulumi does.
+func Open(dir string) (*Project, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(dir); err != nil {
+		return nil, problem.Errorf("there is no folder %s; check -C", dir)
+	}
+	for at := dir; ; at = filepath.Dir(at) {
+		folder := &decode.Folder{Dir: at}
+		name, err := folder.Find("Pulumi")
+		if err != nil {
+			return nil, err
+		}
+		if name != "" {
+			settings, err := workspace.LoadProject(folder.Path(name))
+			if err != nil {
+				return nil, problem.List{{File: name, Message: err.Error()}}
+			}
+			return &Project{Folder: folder, File: name, Name: settings.Name.String(), settings: settings}, nil
+		}
+		if at == filepath.Dir(at) {
+			return nil, problem.Errorf("there is no Pulumi.yaml in %s or above it; run truce init, or name the project's folder with -C", dir)
+		}
+	}
+}
+
+// RunsTruce reports whether the project's program is the truce binary.
+func (p *Project) RunsTruce() bool {
+	binary, _ := p.settings.Runtime.Options()["binary"].(string)
+	return strings.TrimSuffix(filepath.Base(binary), ".exe") == "truce"
+}
+
+// Stacks lists the stacks that have a stack file or, in a project with none, a config file.
+func (p *Project) Stacks() []string {
+	names := p.stems("stacks", "")
+	if len(names) == 0 && !p.RunsTruce() {
+		names = p.stems(p.settings.StackConfigDir, "Pulumi.")
+	}
+	return names
+}
+
+func (p *Project) stems(dir, prefix string) []string {
+	entries, _ := os.ReadDir(p.Path(dir))
+	var names []string
+	for _, entry := range entries {
+		extension := filepath.Ext(entry.Name())
+		name, ok := strings.CutPrefix(strings.TrimSuffix(entry.Name(), extension), prefix)
+		if ok && (extension == ".yaml" || extension == ".yml") && !strings.HasPrefix(name, ".") {
+			names = append(names, name)
+		}
+	}
+	return slices.Compact(names)
+}
+
+// ShortName drops the organization and project from a stack's full name.
+func ShortName(stack string) string { return stack[strings.LastIndex(stack, "/")+1:] }
+
+// ConfigFile names a stack's Pulumi config file, which may not exist.
+func (p *Project) ConfigFile(stack string) string {
+	return filepath.Join(p.settings.StackConfigDir, "Pulumi."+ShortName(stack)+filepath.Ext(p.File))
+}
+
+// Backend returns the URL of the state backend that Pulumi would use, or "" if there is none.
+func (p *Project) Backend() string {
+	if p.settings.Backend != nil {
+		return cmp.Or(os.Getenv("PULUMI_BACKEND_URL"), p.settings.Backend.URL, AmbientBackend())
+	}
+	return AmbientBackend()
+}
+
+// AmbientBackend returns the backend that the environment or a pulumi login names, or "".
+func AmbientBackend() string {
+	home, _ := os.UserHomeDir()
+	folder := cmp.Or(os.Getenv("PULUMI_CREDENTIALS_PATH"), os.Getenv("PULUMI_HOME"), filepath.Join(home, ".pulumi"))
+	var login struct{ Current string }
+	if data, err := os.ReadFile(filepath.Join(folder, "credentials.json")); err == nil && json.Unmarshal(data, &login) != nil {
+		// Pulumi can read what we cannot, or will say why not.
+		login.Current = "pulumi login"
+	}
+	if login.Current == "" && os.Getenv("PULUMI_ACCESS_TOKEN") != "" {
+		login.Current = "https://api.pulumi.com"
+	}
+	return cmp.Or(os.Getenv("PULUMI_BACKEND_URL"), login.Current)
+}

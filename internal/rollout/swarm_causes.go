@@ -1,0 +1,79 @@
+package rollout
+
+import (
+	"fmt"
+
+	"github.com/moby/moby/api/types/swarm"
+
+	"github.com/truce-iac/truce/internal/units"
+)
+
+const killedExitCode = 137
+
+var placementCauses = []struct{ fragment, summary, next string }{
+	{"insufficient resources", "no node has the reserved resources free", "lower $.resources.reservations, or add a node"},
+	{"host-mode port already in use", "the host port is taken on every node", "use fewer replicas than nodes and updateConfig.order: stop-first, or change $.ports"},
+	{"max replicas per node", "every node already runs its limit of replicas", "raise $.placement.maxReplicasPerNode, or add a node"},
+	{"unsupported platform", "no node has a platform that the service allows", "correct $.placement.platforms, or build the image for the nodes"},
+	{"missing plugin", "no node has a plugin that the service needs", "install the log, volume or network plugin, or correct its name"},
+	{"constraints not satisfied", "no node meets the placement constraints", "correct $.placement.constraints, or label a node"},
+	{"not available for new tasks", "no node is taking new tasks", "make a node active: docker node update --availability active NODE"},
+}
+
+func placementCause(message string) *Cause {
+	for _, known := range placementCauses {
+		if containsAny(message, known.fragment) {
+			return &Cause{Kind: "placement", Summary: known.summary, Evidence: message, Next: known.next}
+		}
+	}
+	return &Cause{Kind: "unknown", Summary: message, Evidence: message, Next: "look at the nodes: docker node ls"}
+}
+
+// taskCause explains the newest of some dead tasks.
+func taskCause(dead []swarm.Task) *Cause {
+	task := newestTask(dead)
+	cause := &Cause{Task: task.ID, Evidence: task.Status.Err}
+	exit := 0
+	if status := task.Status.ContainerStatus; status != nil && status.ContainerID != "" {
+		exit = status.ExitCode
+		cause.ExitCode = &exit
+	}
+	set := func(kind Kind, next, format string, args ...any) {
+		cause.Kind, cause.Next, cause.Summary = kind, next, fmt.Sprintf(format, args...)+" ("+plural(len(dead), "task")+")"
+	}
+	switch message := task.Status.Err; {
+	case containsAny(message, "No such image"):
+		set("image", "check $.image and the registry login in $.auth; the node's Docker log has the pull error",
+			"image %s could not be pulled", ShortImage(task.Spec.ContainerSpec.Image))
+	case containsAny(message, "unhealthy container"):
+		set("health", "check $.healthcheck, or give a slow starter a longer startPeriod", "the container failed its health check")
+	case containsAny(message, "executable file not found", "exec format error", "exec: "):
+		set("command", "correct $.command, or the image's entrypoint or platform", "the container's command could not be started")
+	case containsAny(message, "invalid mount config", "failed to mount", "error while mounting"):
+		set("mount", "correct $.mounts, or create the path on every node", "a mount could not be made")
+	case exit == killedExitCode && memoryLimit(task) > 0:
+		set("killed", "if it ran out of memory, raise $.resources.limits.memory",
+			"the container was killed (exit 137), probably at its memory limit of %s", units.ShortBytes(memoryLimit(task)))
+	case task.Status.State == swarm.TaskStateComplete:
+		set("exit", "a service must keep running: check $.command, or set $.converge: false for a one-off job", "the container finished with exit code 0")
+	case containsAny(message, "non-zero exit"):
+		set("exit", "read the log, then mend the image or $.env", "the container exited with code %d", exit)
+	default:
+		cause.Kind, cause.Summary, cause.Next = "unknown", message, "look at: docker inspect "+task.ID
+	}
+	return cause
+}
+
+func memoryLimit(task swarm.Task) int64 {
+	if resources := task.Spec.Resources; resources != nil && resources.Limits != nil {
+		return resources.Limits.MemoryBytes
+	}
+	return 0
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

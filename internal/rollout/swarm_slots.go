@@ -1,0 +1,122 @@
+package rollout
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/moby/moby/api/types/swarm"
+)
+
+// slots is an observation reduced to the newest task of each replica or node.
+type slots struct {
+	service *swarm.Service
+	wanted  int
+	// running, dead and abandoned hold tasks of the service's present spec. An abandoned task is a
+	// dead one that Swarm will not replace.
+	running, dead, abandoned []swarm.Task
+	starting                 int
+	unplaced                 string
+	images                   map[string]int
+}
+
+func survey(o SwarmObservation) slots {
+	s := slots{service: o.Service, images: map[string]int{}}
+	newest := map[string]swarm.Task{}
+	for _, task := range o.Tasks {
+		if task.DesiredState == swarm.TaskStateRemove || onUnusableNode(task, o) {
+			continue
+		}
+		if task.Status.State == swarm.TaskStateRunning && task.Spec.ContainerSpec != nil {
+			s.images[ShortImage(task.Spec.ContainerSpec.Image)]++
+		}
+		if died(task) && runsSpec(task, o.Service) {
+			s.dead = append(s.dead, task)
+		}
+		if other, ok := newest[slotOf(task)]; !ok || task.CreatedAt.After(other.CreatedAt) {
+			newest[slotOf(task)] = task
+		}
+	}
+	for _, slot := range slices.Sorted(maps.Keys(newest)) {
+		s.count(newest[slot])
+	}
+	if mode := o.Service.Spec.Mode.Replicated; mode != nil && mode.Replicas != nil {
+		s.wanted = int(*mode.Replicas)
+	} else if s.wanted == 0 {
+		s.unplaced = "no suitable node (scheduling constraints not satisfied on any active node)"
+	}
+	if s.complete() {
+		s.abandoned = nil
+	}
+	return s
+}
+
+func (s *slots) count(task swarm.Task) {
+	retired := task.DesiredState == swarm.TaskStateShutdown
+	if retired && !died(task) {
+		return
+	}
+	s.wanted++
+	switch {
+	case !runsSpec(task, s.service):
+	case retired:
+		s.abandoned = append(s.abandoned, task)
+	case task.Status.State == swarm.TaskStateRunning:
+		s.running = append(s.running, task)
+	case task.Status.State == swarm.TaskStatePending && task.Status.Err != "":
+		s.unplaced = task.Status.Err
+	case !died(task):
+		s.starting++
+	}
+}
+
+func onUnusableNode(task swarm.Task, o SwarmObservation) bool {
+	return slices.ContainsFunc(o.Nodes, func(node swarm.Node) bool {
+		return node.ID == task.NodeID && (node.Status.State == swarm.NodeStateDown || node.Spec.Availability == swarm.NodeAvailabilityDrain)
+	})
+}
+
+func (s slots) complete() bool { return len(s.running) >= s.wanted && s.unplaced == "" }
+
+func (s slots) identity() string {
+	var ids strings.Builder
+	for _, task := range s.running {
+		ids.WriteString(task.ID)
+	}
+	return ids.String()
+}
+
+// lastFailure finds the newest dead task that held the same slot.
+func (s slots) lastFailure(successor swarm.Task) (swarm.Task, bool) {
+	earlier := slices.DeleteFunc(slices.Clone(s.dead), func(t swarm.Task) bool { return slotOf(t) != slotOf(successor) })
+	if len(earlier) == 0 {
+		return swarm.Task{}, false
+	}
+	return newestTask(earlier), true
+}
+
+func newestTask(tasks []swarm.Task) swarm.Task {
+	return slices.MaxFunc(tasks, func(a, b swarm.Task) int { return a.CreatedAt.Compare(b.CreatedAt) })
+}
+
+func (s slots) progress() string {
+	return fmt.Sprintf("%d/%d running, %d starting, %d failed", len(s.running), s.wanted, s.starting, len(s.dead))
+}
+
+func (s slots) serving() string {
+	var parts []string
+	for _, image := range slices.Sorted(maps.Keys(s.images)) {
+		parts = append(parts, fmt.Sprintf("%d of %s", s.images[image], image))
+	}
+	if len(parts) == 0 {
+		parts = []string{"no task"}
+	}
+	return fmt.Sprintf("%s (%d wanted)", strings.Join(parts, ", "), s.wanted)
+}
+
+var longDigest = regexp.MustCompile(`(@sha256:[0-9a-f]{12})[0-9a-f]{52}`)
+
+// ShortImage cuts the digests in text to twelve digits.
+func ShortImage(text string) string { return longDigest.ReplaceAllString(text, "$1") }

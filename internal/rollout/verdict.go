@@ -1,0 +1,152 @@
+// Package rollout decides from observations whether a deployment is running, and why not.
+// The judges do no I/O and read no clock: the same observations give the same verdicts.
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Outcome is how a rollout stands.
+type Outcome string
+
+// Every outcome but Waiting ends the watch, and every other but Healthy is a failure.
+const (
+	Waiting        Outcome = "waiting"
+	Healthy        Outcome = "healthy"
+	RolledBack     Outcome = "rolled-back"
+	Paused         Outcome = "paused"
+	RollbackPaused Outcome = "rollback-paused"
+	Failing        Outcome = "failing"
+	Unschedulable  Outcome = "unschedulable"
+	Superseded     Outcome = "superseded"
+	Removed        Outcome = "removed"
+	TimedOut       Outcome = "timed-out"
+	Parked         Outcome = "parked"
+)
+
+// Kind is a family of causes.
+type Kind string
+
+// Cause explains a failure.
+type Cause struct {
+	Kind    Kind   `json:"kind"`
+	Summary string `json:"summary"`
+	// Evidence is the platform's own wording.
+	Evidence string `json:"evidence,omitempty"`
+	// Next is the remedy. "$." in it stands for the service's place in the stack file.
+	Next      string `json:"next,omitempty"`
+	Task      string `json:"task,omitempty"`
+	Container string `json:"container,omitempty"`
+	ExitCode  *int   `json:"exitCode,omitempty"`
+}
+
+// Verdict is a judge's reading of one observation.
+type Verdict struct {
+	Outcome  Outcome
+	Progress string
+	// Events are the platform's messages since the last observation.
+	Events []string
+	Cause  *Cause
+	// Running says what serves now.
+	Running string
+}
+
+// Report is the end of a watch, or a diagnosis.
+type Report struct {
+	Service string   `json:"service"`
+	Target  string   `json:"target"`
+	Outcome Outcome  `json:"outcome"`
+	Seconds float64  `json:"seconds"`
+	Running string   `json:"running,omitempty"`
+	Cause   *Cause   `json:"cause,omitempty"`
+	Details []string `json:"details,omitempty"`
+	Logs    []string `json:"logs,omitempty"`
+}
+
+// Report turns the last verdict into a report. place is the service's path in the stack file, if it has one.
+func (v Verdict) Report(service, place, target string, elapsed time.Duration) Report {
+	report := Report{Service: service, Target: target, Outcome: v.Outcome, Seconds: elapsed.Round(100 * time.Millisecond).Seconds(), Running: v.Running}
+	if v.Cause != nil {
+		cause := *v.Cause
+		if place != "" {
+			place += "."
+		}
+		cause.Next = strings.ReplaceAll(cause.Next, "$.", place)
+		report.Cause = &cause
+	}
+	return report
+}
+
+// Failed reports whether the service is not running as wanted.
+func (r Report) Failed() bool { return r.Outcome != Healthy }
+
+var headlines = map[Outcome]string{
+	Healthy:        "%s is running",
+	Waiting:        "%s is not running as wanted yet",
+	RolledBack:     "rollout of %s was rolled back",
+	Paused:         "rollout of %s was paused",
+	RollbackPaused: "rollout of %s failed, and its rollback failed too",
+	Failing:        "rollout of %s failed",
+	Unschedulable:  "rollout of %s cannot be placed",
+	Superseded:     "rollout of %s was superseded by someone else's deployment",
+	Removed:        "the service of %s no longer exists",
+	TimedOut:       "rollout of %s timed out",
+	Parked:         "%s is parked",
+}
+
+// Lines writes the report for people: a headline, then the evidence and the next step.
+func (r Report) Lines() []string {
+	headline := r.Service + ": " + fmt.Sprintf(headlines[r.Outcome], r.Target)
+	if r.Seconds >= 1 {
+		headline += fmt.Sprintf(" after %s", time.Duration(r.Seconds)*time.Second)
+	}
+	lines := []string{headline}
+	add := func(label string, texts ...string) {
+		for _, text := range texts {
+			if text != "" {
+				lines, label = append(lines, fmt.Sprintf("  %-9s %s", label, text)), ""
+			}
+		}
+	}
+	cause := cmp.Or(r.Cause, &Cause{})
+	if r.Failed() {
+		add("cause", cause.Summary)
+	} else {
+		add("earlier", cause.Summary)
+	}
+	if cause.Evidence != cause.Summary {
+		add("error", cause.Evidence)
+	}
+	add("detail", r.Details...)
+	add("last log", r.Logs...)
+	add("running", r.Running)
+	add("next", cause.Next)
+	return lines
+}
+
+func containsAny(text string, fragments ...string) bool {
+	text = strings.ToLower(text)
+	for _, fragment := range fragments {
+		if strings.Contains(text, strings.ToLower(fragment)) {
+			return true
+		}
+	}
+	return false
+}
+
+// stopwatch measures how long a condition has held across observations.
+type stopwatch struct {
+	what  string
+	since time.Time
+}
+
+// held returns how long the condition has been what it is now.
+func (s *stopwatch) held(what string, now time.Time) time.Duration {
+	if s.what != what || s.since.IsZero() {
+		s.what, s.since = what, now
+	}
+	return now.Sub(s.since)
+}

@@ -1,0 +1,77 @@
+package run
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/truce-iac/truce/internal/connect"
+	"github.com/truce-iac/truce/internal/liveecs"
+	"github.com/truce-iac/truce/internal/liveswarm"
+	"github.com/truce-iac/truce/internal/props"
+)
+
+// Swarm returns the client for the daemon that the component's Docker provider reaches.
+func (c *Component) Swarm() (*liveswarm.Client, error) { return Client(c, "docker", liveswarm.New) }
+
+// ECS returns the client for the account and region that the component's AWS provider reaches.
+func (c *Component) ECS() (*liveecs.Client, error) {
+	return Client(c, "aws", func(settings connect.Settings) (*liveecs.Client, error) { return liveecs.New(c.Context, settings) })
+}
+
+// Client builds one client of type T for each provider of a package.
+func Client[T any](c *Component, pkg string, build func(connect.Settings) (T, error)) (T, error) {
+	urn, _ := c.ProviderURN(pkg)
+	var zero T
+	return Shared(c.Run, fmt.Sprintf("%T %s", zero, urn), func() (T, error) {
+		settings, err := c.settings(pkg, urn)
+		if err != nil {
+			return zero, err
+		}
+		return build(settings)
+	})
+}
+
+// ProviderURN names the explicit provider that the component was given for a package, if any.
+func (c *Component) ProviderURN(pkg string) (resource.URN, bool) {
+	provider := c.state.GetProvider(pkg + ":index:any")
+	if provider == nil {
+		return "", false
+	}
+	urn, _ := c.Resolver.String(provider.URN().ToStringOutput())
+	return resource.URN(urn), true
+}
+
+func (c *Component) settings(pkg string, provider resource.URN) (connect.Settings, error) {
+	if provider == "" {
+		return func(key string) string {
+			value, _ := c.ctx.GetConfig(pkg + ":" + key)
+			return value
+		}, c.Resolver.Err
+	}
+	// The SDK's provider types leave out structured settings such as assumeRole; the engine has them all.
+	var recorded struct {
+		State pulumi.Map `pulumi:"state"`
+	}
+	if err := c.ctx.Invoke("pulumi:pulumi:getResource", map[string]string{"urn": string(provider)}, &recorded); err != nil {
+		return nil, fmt.Errorf("reading the settings of provider %s: %w", provider.Name(), err)
+	}
+	state := props.Reveal((&props.Resolver{Context: c.Context}).Value(recorded.State))
+	if state.ContainsUnknowns() {
+		return nil, errors.New("the settings of provider " + provider.Name() + " are not known yet, so live state cannot be read; deploy what they depend on first")
+	}
+	return func(key string) string {
+		value := props.At(state, resource.PropertyPath{key})
+		if value.IsNull() {
+			return ""
+		}
+		if value.IsString() {
+			return value.StringValue()
+		}
+		text, _ := json.Marshal(value.Mappable())
+		return string(text)
+	}, nil
+}
