@@ -1,0 +1,134 @@
+package ecsservice
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/cloudwatch"
+	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/props"
+)
+
+const (
+	defaultRetentionDays = 30
+	trustPolicy          = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":{"Service":"ecs-tasks.amazonaws.com"},"Action":"sts:AssumeRole"}]}`
+)
+
+func (d *deployment) region() string { return d.client.AWS.Config.Region }
+
+func (d *deployment) logGroupName() string {
+	return fmt.Sprintf("/truce/%s/%s/%s", d.Pulumi().Project(), d.Pulumi().Stack(), d.args.Name)
+}
+
+// roleName fits IAM's 64 characters, and differs between regions because roles are global.
+func (d *deployment) roleName(purpose string) string {
+	sum := sha256.Sum256([]byte(d.region() + d.logGroupName()))
+	return fmt.Sprintf("%.44s-%s-%x", d.args.Name, purpose, sum[:4])
+}
+
+// addSupport declares the log group and roles that a task leaves to us, and points the task at them.
+func (d *deployment) addSupport(task Task) (Task, error) {
+	var err error
+	if !d.args.Logs.Disable && slices.ContainsFunc(task.Containers, func(c Container) bool { return c.LogConfiguration == nil }) {
+		if err := d.declareLogGroup(); err != nil {
+			return task, err
+		}
+		for i := range task.Containers {
+			task.Containers[i].LogConfiguration = cmp.Or(task.Containers[i].LogConfiguration, &LogConfiguration{
+				LogDriver: "awslogs",
+				Options:   pulumi.ToStringMap(map[string]string{"awslogs-group": d.logGroupName(), "awslogs-region": d.region(), "awslogs-stream-prefix": "ecs"}),
+			})
+		}
+	}
+	if role, _ := fields.Literal(task.ExecutionRole); role == NoRole {
+		task.ExecutionRole = nil
+	} else if task.ExecutionRole == nil {
+		if d.executionRole, err = d.declareRole("execution"); err != nil {
+			return task, err
+		}
+		task.ExecutionRole = d.executionRole.Arn
+	}
+	if task.TaskRole == nil && (d.args.Exec || len(d.args.Permissions) > 0) {
+		role, err := d.declareRole("task")
+		if err != nil {
+			return task, err
+		}
+		task.TaskRole = role.Arn
+		return task, d.declarePolicy("task", role, d.taskGrants())
+	}
+	return task, nil
+}
+
+// keepSupportOf goes on declaring whichever of our log group and roles a revision from elsewhere uses.
+func (d *deployment) keepSupportOf(task Task) (err error) {
+	uses := func(role pulumi.StringInput, purpose string) bool {
+		arn, _ := fields.Literal(role)
+		return strings.HasSuffix(arn, "/"+d.roleName(purpose))
+	}
+	if slices.Contains(d.logGroupsOf(task), d.logGroupName()) {
+		err = d.declareLogGroup()
+	}
+	if err == nil && uses(task.ExecutionRole, "execution") {
+		if d.executionRole, err = d.declareRole("execution"); err == nil {
+			err = d.grantExecution(task, d.running != nil && d.running.task.sameAs(task, d.Resolver))
+		}
+	}
+	if err == nil && uses(task.TaskRole, "task") {
+		var role *iam.Role
+		if role, err = d.declareRole("task"); err == nil {
+			// The permissions are no longer in the stack; they stay as they were.
+			err = d.declarePolicy("task", role, d.taskGrants(), pulumi.IgnoreChanges([]string{"policy"}))
+		}
+	}
+	return err
+}
+
+func (t Task) sameAs(other Task, resolver *props.Resolver) bool {
+	return props.Equal(t.tree(resolver), other.tree(resolver))
+}
+
+func (d *deployment) declareLogGroup() error {
+	group, err := cloudwatch.NewLogGroup(d.Pulumi(), d.Key, &cloudwatch.LogGroupArgs{
+		Name: pulumi.String(d.logGroupName()), RetentionInDays: pulumi.Int(cmp.Or(d.args.Logs.RetentionDays, defaultRetentionDays)), Tags: d.args.Tags,
+	}, d.Parent())
+	d.needs = append(d.needs, group)
+	return err
+}
+
+func (d *deployment) declareRole(purpose string) (*iam.Role, error) {
+	return iam.NewRole(d.Pulumi(), d.Key+"-"+purpose, &iam.RoleArgs{
+		Name: pulumi.String(d.roleName(purpose)), AssumeRolePolicy: pulumi.String(trustPolicy), Tags: d.args.Tags,
+	}, d.Parent())
+}
+
+func (d *deployment) declarePolicy(name string, role *iam.Role, document pulumi.StringInput, opts ...pulumi.ResourceOption) error {
+	policy, err := iam.NewRolePolicy(d.Pulumi(), d.Key+"-"+name, &iam.RolePolicyArgs{Name: pulumi.String(name), Role: role.Name, Policy: document},
+		append(opts, d.Parent())...)
+	d.needs = append(d.needs, policy)
+	return err
+}
+
+// grantExecution lets our execution role start the task. A second policy keeps what the outgoing
+// revision needs until the next rollout, or a failed one would leave nothing that can start.
+func (d *deployment) grantExecution(task Task, unchanged bool) error {
+	if d.executionRole == nil {
+		return nil
+	}
+	outgoing := task
+	var opts []pulumi.ResourceOption
+	if unchanged {
+		opts = append(opts, pulumi.IgnoreChanges([]string{"policy"}))
+	} else if d.running != nil {
+		outgoing = d.running.task
+	}
+	if err := d.declarePolicy("outgoing", d.executionRole, d.executionGrants(outgoing), opts...); err != nil {
+		return err
+	}
+	return d.declarePolicy("execution", d.executionRole, d.executionGrants(task), pulumi.DependsOn(d.needs[len(d.needs)-1:]))
+}

@@ -1,0 +1,127 @@
+package swarmservice
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/distribution/reference"
+	"github.com/pulumi/pulumi-docker/sdk/v4/go/docker"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/truce-iac/truce/internal/connect"
+	"github.com/truce-iac/truce/internal/liveswarm"
+	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/run"
+)
+
+// canonical spells an image as Docker's client sends it.
+func canonical(image string) string {
+	named, err := reference.ParseNormalizedNamed(image)
+	if err != nil {
+		return image
+	}
+	return reference.FamiliarString(reference.TagNameOnly(named))
+}
+
+// runsDeclaredImage allows for the digest that a tag was resolved to.
+func (d *deployment) runsDeclaredImage(live Args) bool {
+	declared, known := d.Resolver.String(d.args.Image)
+	running, _ := d.Resolver.String(live.Image)
+	tag, _, _ := strings.Cut(running, "@")
+	return known && (canonical(declared) == canonical(running) || canonical(declared) == canonical(tag))
+}
+
+// resolveImage pins a new tag to its digest and platforms. The provider does so only on create, so that
+// after an update nodes could run different builds. A tag that is already deployed is left as it is.
+func (d *deployment) resolveImage(live *Args, again bool) {
+	a := &d.args
+	d.declaredPlatforms = len(a.Placement.Platforms) > 0
+	image, known := d.Resolver.String(a.Image)
+	if !known {
+		return
+	}
+	image = canonical(image)
+	var platforms []string
+	lookUp := live == nil || !d.runsDeclaredImage(*live) || again && a.Owners.Image == ""
+	if !lookUp {
+		image, _ = d.Resolver.String(live.Image)
+		platforms = live.Placement.Platforms
+	}
+	if lookUp || !d.declaredPlatforms && d.liveLabel(platformsLabel) != "" {
+		manifest, _ := run.Shared(d.Run, "manifest "+d.client.Daemon.Host+" "+image+" "+d.login.User, func() (liveswarm.Manifest, error) {
+			return d.client.Inspect(d.Context, image, d.login), nil
+		})
+		if platforms = manifest.Platforms; lookUp && manifest.Digest != "" && !strings.Contains(image, "@") {
+			image += "@" + manifest.Digest
+		}
+	}
+	a.Image = props.Derive(d.Context, image, a.Image)
+	if !d.declaredPlatforms {
+		a.Placement.Platforms = platforms
+	}
+}
+
+func (d *deployment) liveLabel(name string) string {
+	if d.before.Service == nil {
+		return ""
+	}
+	return d.before.Service.Spec.Labels[name]
+}
+
+// findLogin looks in the service's auth, the environment, docker:registryAuth and Docker's config, in that order.
+func (d *deployment) findLogin() error {
+	image, _ := d.Resolver.String(d.args.Image)
+	named, err := reference.ParseNormalizedNamed(image)
+	if err != nil {
+		return nil //nolint:nilerr // The image is another resource's output, and not known yet.
+	}
+	host, auth := reference.Domain(named), d.args.Auth
+	// The provider files logins under whatever precedes the image's first slash.
+	d.registry, _, _ = strings.Cut(canonical(image), "/")
+	d.login = connect.EnvLogin()
+	if auth != nil && (auth.Server == "" || connect.RegistryHost(auth.Server) == host) {
+		user, _ := d.Resolver.String(auth.User)
+		password, known := d.Resolver.String(auth.Password)
+		d.login = connect.Login{User: cmp.Or(user, d.login.User), Password: cmp.Or(password, d.login.Password)}
+		d.ownLogin = auth.User != nil || auth.Password != nil
+		if known && d.ownLogin && (d.login.User == "" || d.login.Password == "") {
+			return problem.List{{Field: "auth", Message: "has no user or no password; give both, or set DOCKER_REGISTRY_USER and DOCKER_REGISTRY_PASS"}}
+		}
+	}
+	if !d.ownLogin && (d.login.User == "" || d.login.Password == "") {
+		d.login, err = run.Shared(d.Run, "login "+d.client.Daemon.Host+" "+host, func() (connect.Login, error) { return connect.StoredLogin(d.client.Settings, host) })
+	}
+	d.Secrets.Add(d.login.Password)
+	return err
+}
+
+// loginProvider carries the login on a provider rather than in the service's auth block, where a new
+// password would replace the service. Services that use the environment's login share one.
+func (d *deployment) loginProvider() ([]pulumi.ResourceOption, error) {
+	if d.login.User == "" {
+		return nil, nil
+	}
+	name, opts := "registry-"+strings.ReplaceAll(d.registry, ":", "-"), []pulumi.ResourceOption{}
+	if base, explicit := d.ProviderURN("docker"); explicit {
+		name += "-" + base.Name()
+	}
+	if d.ownLogin {
+		name, opts = d.Key+"-registry", append(opts, d.Parent())
+	}
+	provider, err := run.Shared(d.Run, "provider "+name, func() (*docker.Provider, error) {
+		daemon := d.client.Daemon
+		args := &docker.ProviderArgs{
+			Host: pulumi.String(daemon.Host), SshOpts: pulumi.ToStringArray(daemon.SSHOptions), CertPath: props.Text(daemon.CertPath),
+			Context: props.Text(d.client.Settings("context")), CaMaterial: props.Text(daemon.CAMaterial), CertMaterial: props.Text(daemon.CertMaterial),
+			RegistryAuth: docker.ProviderRegistryAuthArray{docker.ProviderRegistryAuthArgs{
+				Address: pulumi.String(d.registry), Username: pulumi.String(d.login.User), Password: run.Secret(pulumi.String(d.login.Password)),
+			}},
+		}
+		if daemon.KeyMaterial != "" {
+			args.KeyMaterial = run.Secret(pulumi.String(daemon.KeyMaterial))
+		}
+		return docker.NewProvider(d.Pulumi(), name, args, opts...)
+	})
+	return []pulumi.ResourceOption{pulumi.Provider(provider)}, err
+}
