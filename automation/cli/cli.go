@@ -1,0 +1,164 @@
+// Package cli is the truce command.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/truce-iac/truce/automation"
+	"github.com/truce-iac/truce/automation/internal/report"
+	"github.com/truce-iac/truce/internal/problem"
+)
+
+const documentVersion = 1
+
+// app is one run of the command.
+type app struct {
+	in       io.Reader
+	out, log report.Text
+	progress *progress
+
+	dir     string
+	stacks  []string
+	all     bool
+	json    bool
+	yes     bool
+	grace   time.Duration
+	options automation.Options
+
+	results []*automation.Result
+	// code is the exit code of a command that has not failed.
+	code int
+	// ownOutput marks a command whose standard output is a format of its own.
+	ownOutput bool
+	started   bool
+	warned    []string
+}
+
+// document is what --json prints.
+type document struct {
+	Version  int                  `json:"version"`
+	Command  string               `json:"command"`
+	ExitCode int                  `json:"exitCode"`
+	Error    *automation.Error    `json:"error,omitempty"`
+	Stacks   []*automation.Result `json:"stacks"`
+}
+
+// Main runs the command with its arguments, and returns the exit code. It handles SIGINT and SIGTERM.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{in: stdin, results: []*automation.Result{}, progress: newProgress(stderr)}
+	a.out = report.Text{Out: a.progress.above(stdout), Colour: wantsColour(stdout)}
+	a.log = report.Text{Out: a.progress.above(stderr), Colour: wantsColour(stderr)}
+	a.options.Progress = func(e automation.Event) { a.progress.show(e, len(a.stacks) > 1) }
+	ctx, stop := a.trapSignals(context.Background())
+	defer stop()
+
+	root := a.commands()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteContextC(ctx)
+	a.progress.stop()
+	if err != nil && !a.started {
+		// A usage error can come before --json was parsed.
+		a.json = a.json || slices.Contains(args, "--json")
+		err = problem.Errorf("%v; see: %s --help", strings.TrimSpace(err.Error()), command.CommandPath())
+	}
+	return a.finish(command.Name(), automation.AsError(err))
+}
+
+func (a *app) finish(command string, failure *automation.Error) int {
+	for _, result := range a.results {
+		a.warn(result)
+	}
+	if failure != nil {
+		a.code = failure.Code
+		errs := []*automation.Error{failure}
+		for _, result := range a.results {
+			if result.Error != nil && !slices.ContainsFunc(errs, func(e *automation.Error) bool { return e.Message == result.Error.Message }) {
+				errs = append(errs, result.Error)
+			}
+		}
+		for _, e := range errs {
+			for line := range strings.Lines(e.Message) {
+				a.log.Linef(report.Red, "%s", strings.ReplaceAll(strings.TrimRight(line, "\n"), "\t", "  "))
+			}
+		}
+	}
+	if a.json && !a.ownOutput && (a.started || failure != nil) {
+		a.printJSON(document{documentVersion, command, a.code, failure, a.results})
+	}
+	return a.code
+}
+
+func (a *app) printJSON(value any) {
+	encoder := json.NewEncoder(a.out.Out)
+	encoder.SetIndent("", "  ")
+	_ = encoder.Encode(value)
+}
+
+// warn prints the warnings that have not been printed yet.
+func (a *app) warn(result *automation.Result) {
+	for _, warning := range result.Warnings {
+		if !slices.Contains(a.warned, warning) {
+			a.warned = append(a.warned, warning)
+			a.log.Linef(report.Yellow, "warning: %s", strings.Join(strings.Fields(warning), " "))
+		}
+	}
+}
+
+// text is where a report for people goes: standard output, unless that is for JSON.
+func (a *app) text() report.Text {
+	if a.json {
+		return report.Text{Out: io.Discard}
+	}
+	return a.out
+}
+
+func (a *app) commands() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "truce",
+		Short:         "Deploy container services to Amazon ECS and Docker Swarm, without undoing other owners' work",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.dir, "cwd", "C", ".", "project `folder`")
+	flags.StringSliceVarP(&a.stacks, "stack", "s", nil, "stack `name`, or several with commas; default $PULUMI_STACK, or the project's only stack")
+	flags.BoolVar(&a.json, "json", false, "print one JSON document, on failure too")
+	_ = root.RegisterFlagCompletionFunc("stack", a.completeStacks)
+	for _, command := range []*cobra.Command{
+		a.initCommand(), a.validateCommand(), a.previewCommand(), a.upCommand(), a.destroyCommand(), a.outputsCommand(),
+		a.statusCommand(), a.driftCommand(), a.whyCommand(), a.unstickCommand(), a.rollbackCommand(),
+		a.unlockCommand(), a.recoverCommand(), a.schemaCommand(), a.versionCommand(),
+	} {
+		if command.Args == nil {
+			command.Args = cobra.NoArgs
+		}
+		run := command.RunE
+		command.RunE = func(cmd *cobra.Command, args []string) error {
+			a.started = true
+			return run(cmd, args)
+		}
+		root.AddCommand(command)
+	}
+	return root
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func wantsColour(w io.Writer) bool {
+	return isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/truce-iac/truce/automation"
+	"github.com/truce-iac/truce/automation/internal/report"
+)
+
+func (a *app) previewCommand() *cobra.Command {
+	var detailed bool
+	var planFile string
+	command := &cobra.Command{
+		Use: "preview", Short: "Read live state and show what up would change",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			driver, err := a.open()
+			if err != nil {
+				return err
+			}
+			err = a.inParallel(cmd.Context(), driver.Preview)
+			for _, result := range a.results {
+				showPreview(a.text(), result)
+			}
+			if err == nil && planFile != "" {
+				err = driver.Plan(a.results...).Save(planFile)
+			}
+			if detailed && a.anyChanges() {
+				a.code = automation.ExitChanges
+			}
+			return err
+		},
+	}
+	command.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit 2 if there are changes")
+	command.Flags().StringVar(&planFile, "out", "", "save the plan to a `file`, for up --plan")
+	return a.engineFlags(command)
+}
+
+func (a *app) anyChanges() bool {
+	return slices.ContainsFunc(a.results, func(r *automation.Result) bool { return len(r.Changes()) > 0 })
+}
+
+func showPreview(text report.Text, result *automation.Result) {
+	text.Changes(result)
+	text.Findings(result)
+	if result.Error == nil || len(result.Violations) > 0 {
+		text.Linef(report.Bold, "%s: %s", result.Stack, report.Totals(result.Changes(), false))
+	}
+}
+
+func (a *app) driftCommand() *cobra.Command {
+	return a.engineFlags(&cobra.Command{
+		Use: "drift", Short: "Show what differs from the stack and who owns it; exit 2 for real drift",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			driver, err := a.open()
+			if err != nil {
+				return err
+			}
+			err = a.inParallel(cmd.Context(), driver.Drift)
+			for _, result := range a.results {
+				a.text().Changes(result)
+				a.text().Findings(result)
+				if changes := result.Changes(); len(changes) > 0 {
+					a.code = automation.ExitChanges
+					a.text().Linef(report.Bold, "%s: drift, shown as live -> declared; %s", result.Stack, report.Totals(changes, false))
+				} else if result.Error == nil {
+					a.text().Linef(report.Bold, "%s: no drift", result.Stack)
+				}
+			}
+			return err
+		},
+	})
+}

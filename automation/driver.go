@@ -1,0 +1,106 @@
+// Package automation drives a Pulumi project: it refreshes, previews, holds the steps against policy,
+// updates, and reports what is running. The truce command is a thin layer over it.
+package automation
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/truce-iac/truce/automation/internal/engine"
+	"github.com/truce-iac/truce/internal/project"
+)
+
+// Defaults of Options.
+const (
+	defaultParallel = 64
+	defaultGrace    = 2 * time.Minute
+)
+
+// Options adjusts a Driver. The zero value is fine.
+type Options struct {
+	// Program runs inline, in place of the project's own.
+	Program pulumi.RunFunc
+	// Progress is told what is happening. Several stacks may call it at once.
+	Progress func(Event)
+	// Parallel is how many resources the engine works on at once; default 64.
+	Parallel int
+	// LockTimeout is how long to wait for a locked stack; default not at all.
+	LockTimeout time.Duration
+	// StallTimeout is how long the engine may be silent. For a stack file the default is 2 minutes in a
+	// preview and 30 in an update; for other programs, 20 minutes and 2 hours.
+	StallTimeout time.Duration
+	// Grace is how long the steps under way may take once the context ends; default 2 minutes.
+	Grace time.Duration
+	// Force, when closed, cuts the grace time short.
+	Force <-chan struct{}
+}
+
+// Event is one line of progress.
+type Event struct{ Stack, Subject, Text string }
+
+// Driver works on one project. Its methods may run concurrently for different stacks.
+type Driver struct {
+	options Options
+	// project is nil for a driver from Detached.
+	project *project.Project
+
+	findCLI sync.Once
+	cli     *engine.CLI
+	cliErr  error
+}
+
+// Open returns a driver for the Pulumi project in dir, or in the nearest folder above it.
+func Open(dir string, options Options) (*Driver, error) {
+	p, err := project.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	d := Detached(options)
+	d.project = p
+	return d, nil
+}
+
+// Detached returns a driver with no project, for services that are named directly. It connects as the
+// usual AWS and Docker variables say.
+func Detached(options Options) *Driver {
+	options.Parallel, options.Grace = cmp.Or(options.Parallel, defaultParallel), cmp.Or(options.Grace, defaultGrace)
+	if options.Progress == nil {
+		options.Progress = func(Event) {}
+	}
+	return &Driver{options: options}
+}
+
+// Project returns the project's name.
+func (d *Driver) Project() string { return d.project.Name }
+
+// Dir returns the project's folder.
+func (d *Driver) Dir() string { return d.project.Dir }
+
+// Stacks lists the stacks that have a stack file or, in a project with none, a Pulumi config file.
+func (d *Driver) Stacks() []string { return d.project.Stacks() }
+
+func (d *Driver) pulumi(ctx context.Context) (*engine.CLI, error) {
+	d.findCLI.Do(func() {
+		d.cli, d.cliErr = engine.Find(ctx, func(text string) { d.options.Progress(Event{Text: text}) })
+		if d.cliErr == nil {
+			d.cli.Grace, d.cli.Force = d.options.Grace, d.options.Force
+		}
+	})
+	return d.cli, d.cliErr
+}
+
+// environment points the engine at the passphrase that truce init made, unless the user has set one.
+func (d *Driver) environment() map[string]string {
+	env := map[string]string{}
+	_, given := os.LookupEnv("PULUMI_CONFIG_PASSPHRASE")
+	path := d.project.Path(project.PassphraseFile)
+	if _, err := os.Stat(path); err == nil && !given && os.Getenv("PULUMI_CONFIG_PASSPHRASE_FILE") == "" {
+		env["PULUMI_CONFIG_PASSPHRASE_FILE"] = path
+	}
+	return env
+}

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/auto"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/events"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optdestroy"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optpreview"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optup"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+)
+
+const heartbeat = 15 * time.Second
+
+// ErrStalled means that the engine said nothing for too long.
+var ErrStalled = errors.New("the engine has made no progress")
+
+// errFollowUp stops the SDK from fetching outputs and history after an operation: three more launches,
+// with secrets shown, for what the events have already said.
+var errFollowUp = errors.New("follow-up command not needed")
+
+type operationKey struct{}
+
+// operation records how the one CLI launch of a preview or an update went.
+type operation struct {
+	readOnly, ran bool
+	err           error
+	stderr        string
+}
+
+// Kind is an engine operation.
+type Kind int
+
+// The operations. Each refreshes first.
+const (
+	Preview Kind = iota
+	Up
+	PreviewDestroy
+	Destroy
+)
+
+// Request describes an operation.
+type Request struct {
+	Kind Kind
+	// Program runs inline. If it is nil, the engine starts the project's own.
+	Program pulumi.RunFunc
+	Env     map[string]string
+	// Targets and Excludes narrow an update, and its refresh, by URN.
+	Targets, Excludes []string
+	Parallel          int
+	// Stall is how long the engine may be silent.
+	Stall time.Duration
+	// Progress is told what is happening to which resource.
+	Progress func(subject, text string)
+}
+
+// Run performs an operation. The transcript holds what happened even if there is an error.
+func (s *Stack) Run(ctx context.Context, request Request) (*Transcript, error) {
+	transcript := newTranscript(request)
+	env := maps.Clone(s.Env)
+	maps.Copy(env, request.Env)
+	local, err := auto.NewLocalWorkspace(ctx, auto.WorkDir(s.Dir), auto.Pulumi(s.CLI), auto.EnvVars(env), auto.Program(request.Program))
+	if err != nil {
+		return transcript, err
+	}
+	stack, err := auto.SelectStack(ctx, s.Name, unselected{local, s.configFile})
+	if err != nil {
+		return transcript, err
+	}
+
+	op := &operation{readOnly: request.Kind == Preview || request.Kind == PreviewDestroy}
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, operationKey{}, op))
+	defer cancel(nil)
+	// The SDK closes the channel only if the CLI connected, so the end of the call is what ends the reading.
+	stream, finished := make(chan events.EngineEvent), make(chan error, 1)
+	go func() { finished <- perform(ctx, &stack, request, stream) }()
+	ticks, lastEvent := time.NewTicker(min(heartbeat, request.Stall/2)), time.Now()
+	defer ticks.Stop()
+	for incoming := stream; ; {
+		select {
+		case event, open := <-incoming:
+			if lastEvent = time.Now(); open {
+				transcript.add(event)
+			} else {
+				incoming = nil
+			}
+		case <-ticks.C:
+			silence := time.Since(lastEvent)
+			if silence >= request.Stall {
+				cancel(fmt.Errorf("%w for %s%s; check that Docker and AWS answer, or raise --stall-timeout", ErrStalled, request.Stall, transcript.waitingFor()))
+			} else if silence >= heartbeat {
+				request.Progress("", fmt.Sprintf("still working after %s%s", silence.Round(time.Second), transcript.waitingFor()))
+			}
+		case err := <-finished:
+			return transcript, conclude(ctx, op, transcript, err)
+		}
+	}
+}
+
+func perform(ctx context.Context, stack *auto.Stack, r Request, stream chan events.EngineEvent) (err error) {
+	switch r.Kind {
+	case Preview:
+		_, err = stack.Preview(ctx, optpreview.Refresh(), optpreview.Parallel(r.Parallel), optpreview.EventStreams(stream), optpreview.SuppressProgress())
+	case Up:
+		_, err = stack.Up(ctx, optup.Refresh(), optup.Parallel(r.Parallel), optup.EventStreams(stream), optup.SuppressProgress(),
+			optup.Target(r.Targets), optup.Exclude(r.Excludes), optup.ShowSecrets(false))
+	case PreviewDestroy:
+		_, err = stack.PreviewDestroy(ctx, optdestroy.Refresh(), optdestroy.Parallel(r.Parallel), optdestroy.EventStreams(stream))
+	case Destroy:
+		_, err = stack.Destroy(ctx, optdestroy.Refresh(), optdestroy.Parallel(r.Parallel), optdestroy.EventStreams(stream), optdestroy.ShowSecrets(false))
+	}
+	return err
+}
+
+func conclude(ctx context.Context, op *operation, transcript *Transcript, sdkErr error) error {
+	switch {
+	case op.ran && op.err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case !op.ran:
+		return sdkErr
+	case len(transcript.Errors) > 0:
+		return ErrFailed
+	}
+	return explain(op.stderr, op.err)
+}
+
+// unselected names the stack on each command. Selecting it would write to files that other jobs share.
+type unselected struct {
+	auto.Workspace
+	configFile string
+}
+
+func (unselected) SelectStack(context.Context, string) error { return nil }
+
+func (u unselected) SerializeArgsForOp(context.Context, string) ([]string, error) {
+	if u.configFile == "" {
+		return nil, nil
+	}
+	return []string{"--config-file", u.configFile}, nil
+}

@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+
+	"github.com/truce-iac/truce/internal/decode"
+	"github.com/truce-iac/truce/internal/project"
+)
+
+const commandTimeout = 10 * time.Minute
+
+// Stack is one stack of a project, on its backend.
+type Stack struct {
+	CLI       *CLI
+	Dir, Name string
+	Env       map[string]string
+
+	configFile string
+}
+
+// Command runs a CLI command on the stack, and returns its standard output.
+func (s *Stack) Command(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, commandTimeout, fmt.Errorf("pulumi %s did not finish in %s", args[0], commandTimeout))
+	defer cancel()
+	var env []string
+	for name, value := range s.Env {
+		env = append(env, name+"="+value)
+	}
+	stdout, stderr, _, err := s.CLI.Run(ctx, s.Dir, stdin, nil, nil, env, slices.Concat([]string{"--stack", s.Name}, args)...)
+	switch {
+	case err == nil:
+		return stdout, nil
+	case ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	}
+	return "", explain(stderr, err)
+}
+
+// JSON runs a command and decodes what it prints.
+func (s *Stack) JSON(ctx context.Context, out any, args ...string) error {
+	text, err := s.Command(ctx, nil, args...)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(text), out)
+}
+
+// Create makes the stack on its backend.
+func (s *Stack) Create(ctx context.Context) error {
+	_, err := s.Command(ctx, nil, "stack", "init", "--no-select")
+	return err
+}
+
+// Scratch returns an empty stand-in for a stack that does not exist, so that it can be previewed without
+// writing to the backend or the project. Call remove afterwards.
+func (s *Stack) Scratch(ctx context.Context, p *project.Project) (scratch *Stack, remove func(), err error) {
+	dir, err := os.MkdirTemp("", "truce-")
+	if err != nil {
+		return nil, nil, err
+	}
+	remove = func() { _ = os.RemoveAll(dir) }
+	name := project.ShortName(s.Name)
+	scratch = &Stack{CLI: s.CLI, Dir: dir, Name: name, Env: maps.Clone(s.Env), configFile: filepath.Join(dir, "Pulumi."+name+".yaml")}
+	scratch.Env["PULUMI_BACKEND_URL"] = "file://" + filepath.ToSlash(dir)
+	config, err := os.ReadFile(p.Path(p.ConfigFile(name)))
+	if errors.Is(err, os.ErrNotExist) {
+		err = nil
+	}
+	if !bytes.Contains(config, []byte("encryptionsalt")) {
+		scratch.Env["PULUMI_CONFIG_PASSPHRASE"] = "scratch"
+	}
+	err = errors.Join(err, os.WriteFile(scratch.configFile, config, 0o600),
+		os.WriteFile(filepath.Join(dir, "Pulumi.yaml"), fmt.Appendf(nil, "name: %q\nruntime: go\n", p.Name), 0o600))
+	if err == nil {
+		err = scratch.Create(ctx)
+	}
+	scratch.Dir = s.Dir
+	return scratch, remove, err
+}
+
+// Config returns the stack's config with its secrets decrypted.
+func (s *Stack) Config(ctx context.Context) (map[string]decode.ConfigValue, error) {
+	var stored map[string]struct {
+		Value  string
+		Secret bool
+	}
+	if err := s.JSON(ctx, &stored, "config", "--show-secrets", "--json"); err != nil {
+		return nil, err
+	}
+	values := map[string]decode.ConfigValue{}
+	for key, value := range stored {
+		values[key] = decode.ConfigValue{Text: value.Value, Secret: value.Secret}
+	}
+	return values, nil
+}
+
+// State returns the stack's checkpoint, with its secrets still encrypted.
+func (s *Stack) State(ctx context.Context) (apitype.DeploymentV3, error) {
+	var exported struct{ Deployment apitype.DeploymentV3 }
+	err := s.JSON(ctx, &exported, "stack", "export")
+	return exported.Deployment, err
+}

@@ -1,0 +1,183 @@
+package automation
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+
+	"github.com/truce-iac/truce/automation/internal/engine"
+	"github.com/truce-iac/truce/internal/liveecs"
+	"github.com/truce-iac/truce/internal/liveswarm"
+	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/props"
+)
+
+// Unlock removes a stack's locks. It cannot tell a dead holder from a live one, so confirm is shown
+// them first; nil means yes.
+func (d *Driver) Unlock(ctx context.Context, stack string, confirm func(*Result) bool) (*Result, error) {
+	return d.with(ctx, stack, func(s *session) error {
+		if err := s.openState(ctx); err != nil {
+			return err
+		}
+		err := s.probeLock(ctx)
+		locked, ok := errors.AsType[*engine.LockedError](err)
+		if !ok {
+			s.result.Notes = append(s.result.Notes, "the stack is not locked")
+			return err
+		}
+		if s.result.Locks = locked.Locks; !s.confirmed(confirm) {
+			return errDeclined
+		}
+		if _, err := s.stack.Command(ctx, nil, "cancel", "--yes"); err != nil {
+			return err
+		}
+		s.result.Notes = append(s.result.Notes, "removed "+count(len(locked.Locks), "lock"))
+		return s.listPending(ctx)
+	})
+}
+
+func (s *session) listPending(ctx context.Context) error {
+	state, err := s.stack.State(ctx)
+	s.result.Pending = props.Each[[]string](state.PendingOperations, describePending)
+	return err
+}
+
+func describePending(op apitype.OperationV2) string {
+	return fmt.Sprintf("%s %s %s", op.Type, engine.Noun(op.Resource.URN), op.Resource.URN.Name())
+}
+
+// refuseUnsettled tells an update that is still running from one that died.
+func (s *session) refuseUnsettled(ctx context.Context) error {
+	if err := s.probeLock(ctx); err != nil {
+		return err
+	}
+	if err := s.listPending(ctx); err != nil {
+		return err
+	}
+	if len(s.result.Pending) == 0 {
+		return errStartOver
+	}
+	return failf(ExitFailure, "an earlier run was killed with %s under way; settle that with: truce recover -s %s", count(len(s.result.Pending), "operation"), s.name)
+}
+
+// RecoverOptions adjusts Recover.
+type RecoverOptions struct {
+	// Confirm is shown what will be done. Nil means yes.
+	Confirm func(*Result) bool
+	// IDs says, by resource name or URN, what a pending create made: its import ID, or "none". It is
+	// needed only for types that Truce cannot look up.
+	IDs map[string]string
+}
+
+// Recover settles the operations that a killed run left pending. Whatever was created but not recorded
+// is taken into the stack; everything else is read again. Nothing live is changed.
+func (d *Driver) Recover(ctx context.Context, stack string, options RecoverOptions) (*Result, error) {
+	return d.with(ctx, stack, func(s *session) error {
+		if err := s.openState(ctx); err != nil {
+			return err
+		}
+		if err := s.unseal(ctx, "docker:"); err != nil {
+			return err
+		}
+		state, err := s.stack.State(ctx)
+		if err != nil {
+			return err
+		}
+		if len(state.PendingOperations) == 0 {
+			s.result.Notes = append(s.result.Notes, "no operation is pending")
+			return nil
+		}
+		args := []string{"refresh", "--yes", "--skip-preview", "--clear-pending-creates", "--parallel", fmt.Sprint(s.options.Parallel)}
+		for _, op := range state.PendingOperations {
+			id, err := s.createdBy(ctx, op, state, options.IDs)
+			if err != nil {
+				return err
+			}
+			action := "read it again"
+			if op.Type == apitype.OperationTypeCreating {
+				action = "forget it; the next up makes it"
+			}
+			if id != "" {
+				action = "take over " + id + ", if it exists"
+				args = append(args, "--import-pending-creates", string(op.Resource.URN), "--import-pending-creates", id)
+			}
+			s.result.Notes = append(s.result.Notes, describePending(op)+": "+action)
+		}
+		if !s.confirmed(options.Confirm) {
+			return errDeclined
+		}
+		s.tell("", "settling "+count(len(state.PendingOperations), "operation"))
+		if _, err := s.stack.Command(ctx, nil, args...); err != nil {
+			return err
+		}
+		s.result.Notes = append(s.result.Notes, "settled; finish the update with: truce up -s "+s.name)
+		return nil
+	})
+}
+
+// createdBy returns the import ID of what a pending create may have made, or "".
+func (s *session) createdBy(ctx context.Context, op apitype.OperationV2, state apitype.DeploymentV3, given map[string]string) (string, error) {
+	urn := op.Resource.URN
+	if op.Type != apitype.OperationTypeCreating || !op.Resource.Custom || engine.IsProvider(urn) {
+		return "", nil
+	}
+	id := cmp.Or(given[string(urn)], given[urn.Name()])
+	if id == "" {
+		var err error
+		if id, err = s.lookUp(ctx, urn, props.FromEvent(op.Resource.Inputs)); err != nil {
+			return "", err
+		}
+	}
+	if id == "none" || slices.ContainsFunc(state.Resources, func(r apitype.ResourceV3) bool { return r.URN == urn && string(r.ID) == id }) {
+		return "", nil
+	}
+	return id, nil
+}
+
+func (s *session) lookUp(ctx context.Context, urn resource.URN, inputs resource.PropertyValue) (string, error) {
+	input := func(key string) string {
+		text, _ := props.At(inputs, resource.PropertyPath{key}).V.(string)
+		return text
+	}
+	name, scaled := input("name"), "ecs/"+input("resourceId")+"/"+input("scalableDimension")
+	switch urn.Type() {
+	case props.SwarmService, "docker:index/secret:Secret", "docker:index/serviceConfig:ServiceConfig", "docker:index/network:Network":
+		return s.findOnSwarm(ctx, engine.Noun(urn), name)
+	case props.ECSService:
+		return liveecs.Ref{Cluster: input("cluster")}.ClusterName() + "/" + name, nil
+	case "aws:ecs/cluster:Cluster", "aws:ecs/capacityProvider:CapacityProvider", "aws:cloudwatch/logGroup:LogGroup", "aws:iam/role:Role", props.ScalingGroup:
+		return name, nil
+	case "aws:appautoscaling/target:Target":
+		return scaled, nil
+	case "aws:appautoscaling/policy:Policy":
+		return scaled + "/" + name, nil
+	case props.TaskDefinition, "aws:iam/rolePolicy:RolePolicy", "aws:ecs/clusterCapacityProviders:ClusterCapacityProviders":
+		// Doing these again overwrites the first try, or adds a revision that costs nothing.
+		return "", nil
+	}
+	return "", problem.Errorf("cannot tell whether %s %s was made; look, then pass --id %[2]s=IMPORT_ID, or --id %[2]s=none", engine.Noun(urn), urn.Name())
+}
+
+func (s *session) findOnSwarm(ctx context.Context, kind, name string) (string, error) {
+	client, err := liveswarm.New(s.config.Settings("docker"))
+	if err != nil {
+		return "", err
+	}
+	if kind == "service" {
+		observed, err := client.Observe(ctx, name)
+		if err != nil || observed.Service == nil {
+			return "", err
+		}
+		return observed.Service.ID, nil
+	}
+	objects, err := client.Objects(ctx, liveswarm.Kind(kind))
+	if at := slices.IndexFunc(objects, func(o liveswarm.Object) bool { return o.Name == name }); at >= 0 {
+		return objects[at].ID, nil
+	}
+	return "", err
+}

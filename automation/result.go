@@ -1,0 +1,84 @@
+package automation
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/truce-iac/truce/automation/internal/engine"
+	"github.com/truce-iac/truce/internal/note"
+	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/rollout"
+	"github.com/truce-iac/truce/policy"
+)
+
+type (
+	// FieldChange is one field's old and new value, as text.
+	FieldChange = props.Change
+	// Kept is a live value that stays because someone else owns it.
+	Kept = note.Kept
+	// Rollout is how a rollout ended, or a diagnosis.
+	Rollout = rollout.Report
+	// Problem is a fault in the input, with its file, line and field.
+	Problem = problem.Problem
+	// Lock is a claim on a stack.
+	Lock = engine.Lock
+)
+
+// Op is what happens to a resource.
+type Op string
+
+// The operations. Same appears only for a resource with kept values.
+const (
+	Same    Op = "same"
+	Create  Op = "create"
+	Update  Op = "update"
+	Replace Op = "replace"
+	Delete  Op = "delete"
+	Import  Op = "import"
+)
+
+// Result is what a command found or did on one stack. Methods return one even with an error. It holds no secrets.
+type Result struct {
+	Stack string `json:"stack"`
+	// Resources are the planned changes; after an update, Done marks those that were made.
+	Resources  []Resource         `json:"resources,omitempty"`
+	Violations []policy.Violation `json:"violations,omitempty"`
+	Warnings   []string           `json:"warnings,omitempty"`
+	Rollouts   []Rollout          `json:"rollouts,omitempty"`
+	Services   []ServiceStatus    `json:"services,omitempty"`
+	// Pending lists operations that an earlier run began and did not record the end of.
+	Pending []string `json:"pending,omitempty"`
+	// Locks are those in the way, or those that Unlock removed.
+	Locks []Lock `json:"locks,omitempty"`
+	// Notes say what else was done, or what comes next.
+	Notes   []string        `json:"notes,omitempty"`
+	Outputs json.RawMessage `json:"outputs,omitempty"`
+	Error   *Error          `json:"error,omitempty"`
+
+	// secretsDigest stands for the stack's encrypted config, whose changes no field shows.
+	secretsDigest string
+}
+
+// Resource is the change to one service, with everything that belongs to it, or to one other resource.
+type Resource struct {
+	Key string `json:"key"`
+	// Kind is in words, such as "ecs service". Type and URN are Pulumi's.
+	Kind   string        `json:"kind"`
+	Type   string        `json:"type"`
+	URN    string        `json:"urn"`
+	Op     Op            `json:"op"`
+	Fields []FieldChange `json:"fields,omitempty"`
+	Kept   []Kept        `json:"kept,omitempty"`
+	// Outage marks the replacement or deletion of something that serves. Because lists the fields that force a replacement.
+	Outage  bool     `json:"outage,omitempty"`
+	Because []string `json:"because,omitempty"`
+	// Effects say what else follows, such as that tasks restart.
+	Effects []string `json:"effects,omitempty"`
+	Done    bool     `json:"done,omitempty"`
+}
+
+// Changes lists the resources that do not stay the same.
+func (r *Result) Changes() []Resource {
+	return slices.DeleteFunc(slices.Clone(r.Resources), func(c Resource) bool { return c.Op == Same })
+}

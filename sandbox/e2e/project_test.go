@@ -1,0 +1,214 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/truce-iac/truce/automation"
+)
+
+const commandDeadline = 8 * time.Minute
+
+func TestMain(m *testing.M) {
+	if !strings.HasPrefix(os.Getenv("AWS_ENDPOINT_URL"), "http://127.0.0.1:") || os.Getenv("SANDBOX_TOOLS") == "" {
+		fmt.Fprintln(os.Stderr, "the sandbox is not loaded; run make test, or: make sandbox && . .sandbox/env")
+		os.Exit(1)
+	}
+	os.Exit(m.Run())
+}
+
+// project is a folder made by truce init, with a backend, an AWS access key and a name of its own.
+// In files and arguments, NAME stands for that name. Whatever starts with it is removed afterwards.
+type project struct {
+	t         *testing.T
+	dir, name string
+	env       []string
+}
+
+func newProject(t *testing.T) *project {
+	p := newFolder(t)
+	p.must("truce", "init")
+	return p
+}
+
+// newFolder is newProject without the truce init.
+func newFolder(t *testing.T) *project {
+	name := "t" + strings.ToLower(rand.Text()[:7])
+	p := &project{t: t, name: name, dir: filepath.Join(t.TempDir(), name)}
+	require.NoError(t, os.Mkdir(p.dir, 0o755))
+	p.env = []string{"PULUMI_BACKEND_URL=file://" + t.TempDir(), "AWS_ACCESS_KEY_ID=" + name, "CI=", "GITHUB_ACTIONS=", "GITLAB_CI="}
+	t.Cleanup(p.removeFromSwarm)
+	t.Cleanup(p.removeFromECS)
+	return p
+}
+
+// with returns the project with more environment variables.
+func (p *project) with(env ...string) *project {
+	other := *p
+	other.env = slices.Concat(p.env, env)
+	return &other
+}
+
+func (p *project) expand(text string) string { return strings.ReplaceAll(text, "NAME", p.name) }
+
+func (p *project) write(name, text string) {
+	path := filepath.Join(p.dir, name)
+	require.NoError(p.t, os.MkdirAll(filepath.Dir(path), 0o755))
+	require.NoError(p.t, os.WriteFile(path, []byte(p.expand(text)), 0o644))
+}
+
+func (p *project) read(name string) string {
+	data, err := os.ReadFile(filepath.Join(p.dir, name))
+	require.NoError(p.t, err)
+	return string(data)
+}
+
+func (p *project) stack(text string) { p.write("stacks/dev.yaml", text) }
+
+// edit replaces every old in the stack file with new, pair by pair.
+func (p *project) edit(pairs ...string) {
+	p.t.Helper()
+	text := p.read("stacks/dev.yaml")
+	for pair := range slices.Chunk(pairs, 2) {
+		require.Contains(p.t, text, p.expand(pair[0]))
+		text = strings.ReplaceAll(text, p.expand(pair[0]), pair[1])
+	}
+	p.stack(text)
+}
+
+// outcome is how a command ended.
+type outcome struct {
+	code           int
+	stdout, stderr string
+}
+
+func (o outcome) String() string { return o.stdout + o.stderr }
+
+// process is a running command.
+type process struct {
+	t              *testing.T
+	cmd            *exec.Cmd
+	stdout, stderr lockedBuffer
+}
+
+type lockedBuffer struct {
+	mu     sync.Mutex
+	buffer bytes.Buffer
+}
+
+func (b *lockedBuffer) Write(data []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buffer.Write(data)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buffer.String()
+}
+
+func (p *project) start(program string, args ...string) *process {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), commandDeadline)
+	p.t.Cleanup(cancel)
+	running := &process{t: p.t, cmd: exec.CommandContext(ctx, program)}
+	for _, arg := range args {
+		running.cmd.Args = append(running.cmd.Args, p.expand(arg))
+	}
+	running.cmd.Dir, running.cmd.Env, running.cmd.WaitDelay = p.dir, append(os.Environ(), p.env...), time.Second
+	running.cmd.Stdout, running.cmd.Stderr = &running.stdout, &running.stderr
+	require.NoError(p.t, running.cmd.Start())
+	return running
+}
+
+func (r *process) wait() outcome {
+	_ = r.cmd.Wait()
+	return outcome{r.cmd.ProcessState.ExitCode(), r.stdout.String(), r.stderr.String()}
+}
+
+// await waits until the command has printed some text.
+func (r *process) await(text string) {
+	r.t.Helper()
+	eventually(r.t, func() bool { return strings.Contains(r.stdout.String()+r.stderr.String(), text) }, "waiting for %q in:\n%s%s", text, &r.stdout, &r.stderr)
+}
+
+func eventually(t *testing.T, condition func() bool, message ...any) {
+	t.Helper()
+	for deadline := time.Now().Add(4 * time.Minute); !condition(); time.Sleep(50 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline), message...)
+	}
+}
+
+// expect runs a command that must end with an exit code.
+func (p *project) expect(code int, program string, args ...string) outcome {
+	p.t.Helper()
+	o := p.start(program, args...).wait()
+	require.Equal(p.t, code, o.code, "%s %v:\n%s", program, args, o)
+	return o
+}
+
+func (p *project) must(program string, args ...string) outcome {
+	p.t.Helper()
+	return p.expect(0, program, args...)
+}
+
+func (p *project) up(args ...string) outcome {
+	p.t.Helper()
+	return p.must("truce", append([]string{"up", "--yes"}, args...)...)
+}
+
+// result runs truce with --json, and returns the first stack's result.
+func (p *project) result(code int, args ...string) *automation.Result {
+	p.t.Helper()
+	return parseDocument(p.t, p.expect(code, "truce", append([]string{"--json"}, args...)...))[0]
+}
+
+func parseDocument(t *testing.T, o outcome) []*automation.Result {
+	t.Helper()
+	var document struct {
+		Version, ExitCode int
+		Stacks            []*automation.Result
+	}
+	require.NoError(t, json.Unmarshal([]byte(o.stdout), &document), o)
+	require.Equal(t, 1, document.Version)
+	require.Equal(t, o.code, document.ExitCode)
+	require.NotEmpty(t, document.Stacks, o)
+	return document.Stacks
+}
+
+// settled requires an empty preview.
+func (p *project) settled() outcome {
+	p.t.Helper()
+	return p.must("truce", "preview", "--detailed-exitcode")
+}
+
+// secret sets a secret in the config of the stack dev, which it creates if need be.
+func (p *project) secret(key, value string) {
+	p.t.Helper()
+	if _, err := os.Stat(filepath.Join(p.dir, "Pulumi.dev.yaml")); err != nil {
+		p.must("pulumi", "stack", "init", "dev", "--no-select")
+	}
+	p.must("pulumi", "config", "set", "-s", "dev", "--secret", key, value)
+}
+
+// mentions requires every fragment in a command's output.
+func (p *project) mentions(o outcome, fragments ...string) {
+	p.t.Helper()
+	for _, fragment := range fragments {
+		require.Contains(p.t, o.String(), p.expand(fragment))
+	}
+}

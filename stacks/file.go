@@ -1,0 +1,74 @@
+// Package stacks turns a stack file, stacks/<stack>.yaml, into components. The YAML files beside this
+// code are the stacks of this repository's own Pulumi project.
+package stacks
+
+import (
+	"reflect"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/truce-iac/truce/components/ecsservice"
+	"github.com/truce-iac/truce/components/swarmservice"
+)
+
+// file is a stack file. Each section maps keys to things.
+type file struct {
+	Clusters map[string]cluster      `yaml:"clusters" doc:"ECS clusters"`
+	ECS      map[string]ecsService   `yaml:"ecs" doc:"ECS services"`
+	Swarm    map[string]swarmService `yaml:"swarm" doc:"Swarm services"`
+	Networks map[string]network      `yaml:"networks" doc:"Swarm overlay networks"`
+	Volumes  map[string]volume       `yaml:"volumes" doc:"Swarm volumes; each node makes its own on first use, and none is ever deleted"`
+	Secrets  map[string]content      `yaml:"secrets" doc:"Swarm secrets; short form is the data"`
+	Configs  map[string]content      `yaml:"configs" doc:"Swarm configs; short form is the data"`
+}
+
+type cluster struct {
+	Name              string           `yaml:"name" doc:"the live name; default <stack>-<key>"`
+	ContainerInsights string           `yaml:"containerInsights" enum:"enabled,enhanced,disabled" doc:"default the account's setting"`
+	Tags              pulumi.StringMap `yaml:"tags" doc:"tags of the cluster"`
+}
+
+// history holds what a service's entry says about its past.
+type history struct {
+	RenamedFrom string `yaml:"renamedFrom" doc:"the service's earlier key; keep its live name with name"`
+}
+
+type ecsService struct {
+	ecsservice.Args    `yaml:",inline"`
+	TaskDefinitionFile string  `yaml:"taskDefinitionFile" doc:"a task definition in AWS's JSON, in place of containers"`
+	History            history `yaml:",inline"`
+}
+
+type swarmService struct {
+	swarmservice.Args `yaml:",inline"`
+	History           history `yaml:",inline"`
+}
+
+type network struct {
+	Name       string            `yaml:"name" doc:"the live name; default <stack>-<key>"`
+	Driver     string            `yaml:"driver" doc:"default overlay"`
+	Attachable bool              `yaml:"attachable" doc:"let plain containers join"`
+	Internal   bool              `yaml:"internal" doc:"no route to the outside"`
+	IPv6       bool              `yaml:"ipv6" doc:"give tasks IPv6 addresses too"`
+	Subnets    []string          `yaml:"subnets" doc:"such as 10.20.0.0/24; default a free one"`
+	Options    map[string]string `yaml:"options" doc:"the driver's options, such as encrypted"`
+	Labels     map[string]string `yaml:"labels" doc:"labels of the network"`
+}
+
+type volume struct {
+	Name    string            `yaml:"name" doc:"the live name; default <stack>-<key>"`
+	Driver  string            `yaml:"driver" doc:"default local"`
+	Options pulumi.StringMap  `yaml:"options" doc:"the driver's options"`
+	Labels  map[string]string `yaml:"labels" doc:"labels of the volume"`
+}
+
+type content struct {
+	Data pulumi.StringInput `yaml:"data" is:"short" doc:"the content; use {config: KEY} for a secret"`
+	File string             `yaml:"file" doc:"a file that holds the content"`
+	Name string             `yaml:"name" doc:"a fixed live name, which makes a change of content replace its services; default a new name for each content"`
+	// The provider has no labels for configs.
+	Labels map[string]string `yaml:"labels" doc:"labels, for a secret"`
+}
+
+// FileType is the Go type of a stack file, from which its schema and reference are generated.
+func FileType() reflect.Type { return reflect.TypeFor[file]() }

@@ -1,0 +1,192 @@
+package stacks
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/truce-iac/truce/internal/decode"
+	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/project"
+	"github.com/truce-iac/truce/internal/run"
+	"github.com/truce-iac/truce/internal/taskfile"
+)
+
+// Swarm's limits on content.
+const (
+	largestSecret = 500<<10 - 1
+	largestConfig = 1000<<10 - 1
+)
+
+var keyPattern = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_-]*$`)
+
+// Stack is a checked stack file. It is the driver's view; programs need only Program.
+type Stack struct {
+	// Warnings are about settings that are accepted but have no effect.
+	Warnings problem.List
+
+	name   string
+	file   file
+	doc    *decode.Document
+	folder *decode.Folder
+}
+
+// Load reads a stack's file and the files that it names, and reports all their problems at once.
+func Load(p *project.Project, stack string, config decode.Config) (*Stack, error) {
+	stack = project.ShortName(stack)
+	name, err := p.Find("stacks/" + stack)
+	if err != nil {
+		return nil, err
+	}
+	if name == "" {
+		return nil, problem.List{{File: "stacks/" + stack + ".yaml", Message: "does not exist; create it, or for another stack, " + problem.Hint(stack, p.Stacks())}}
+	}
+	doc, err := p.Parse(name)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stack{name: stack, doc: doc, folder: p.Folder}
+	problems := doc.Decode(&s.file, decode.Options{Config: config})
+	found := slices.Concat(s.checkKeys(), s.checkECS(), s.checkSwarm(), s.checkShared())
+	if err := append(problems, doc.Locate(found)...).Err(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Locate gives problems that were found later the lines of their fields.
+func (s *Stack) Locate(problems problem.List) problem.List { return s.doc.Locate(problems) }
+
+func (s *Stack) liveName(declared, key string) string {
+	return cmp.Or(declared, run.DefaultName(s.name, key))
+}
+
+func (s *Stack) checkKeys() problem.List {
+	var found problem.List
+	sections := reflect.ValueOf(s.file)
+	for _, section := range fields.Of(sections.Type()) {
+		for _, key := range sections.FieldByIndex(section.Index).MapKeys() {
+			if !keyPattern.MatchString(key.String()) {
+				found.Addf(section.Key+"."+key.String(), "is not a usable key; use letters, digits, - and _")
+			}
+		}
+	}
+	return found
+}
+
+func (s *Stack) checkECS() problem.List {
+	var found problem.List
+	taken := names{}
+	for _, key := range slices.Sorted(maps.Keys(s.file.ECS)) {
+		service, at := s.file.ECS[key], "ecs."+key
+		service.Name = s.liveName(service.Name, key)
+		taken.claim(&found, at, service.Name)
+		if service.TaskDefinitionFile != "" {
+			found = append(found, s.readTaskFile(at, &service)...)
+		} else {
+			found = append(found, problem.From(service.Validate()).Under(at)...)
+		}
+		s.file.ECS[key] = service
+	}
+	return append(found, fields.Check(s.file.Clusters).Under("clusters")...)
+}
+
+// readTaskFile fills in a service's task, and reports each problem in the file that holds the field.
+func (s *Stack) readTaskFile(at string, service *ecsService) problem.List {
+	var found problem.List
+	if service.TaskDefinition != nil || len(service.Containers) > 0 {
+		found.Addf(at+".taskDefinitionFile", "cannot be used with containers or taskDefinition; keep one")
+		return found
+	}
+	own := reflect.ValueOf(service.Task)
+	doc, found := taskfile.Read(s.folder, service.TaskDefinitionFile, &service.Task)
+	if doc == nil {
+		return found
+	}
+	// What the stack file itself says about the task wins.
+	var fromFile []string
+	for _, f := range fields.Of(own.Type()) {
+		if value := own.FieldByIndex(f.Index); value.IsZero() {
+			fromFile = append(fromFile, f.Key)
+		} else {
+			reflect.ValueOf(&service.Task).Elem().FieldByIndex(f.Index).Set(value)
+		}
+	}
+	for _, p := range problem.From(service.Validate()) {
+		if first, _, _ := strings.Cut(strings.ReplaceAll(p.Field, "[", "."), "."); slices.Contains(fromFile, first) {
+			found = append(found, doc.Locate(problem.List{p})...)
+		} else {
+			found = append(found, problem.List{p}.Under(at)...)
+		}
+	}
+	return found
+}
+
+func (s *Stack) checkSwarm() problem.List {
+	var found problem.List
+	taken := names{}
+	for _, key := range slices.Sorted(maps.Keys(s.file.Swarm)) {
+		service, at := s.file.Swarm[key], "swarm."+key
+		service.Name = s.liveName(service.Name, key)
+		taken.claim(&found, at, service.Name)
+		found = append(found, problem.From(service.Validate()).Under(at)...)
+		s.file.Swarm[key] = service
+	}
+	return found
+}
+
+func (s *Stack) checkShared() problem.List {
+	var found problem.List
+	for key, declared := range s.file.Networks {
+		for i, subnet := range declared.Subnets {
+			if _, err := netip.ParsePrefix(subnet); err != nil {
+				found.Addf(problem.Index("networks."+key+".subnets", i), "%q is not a subnet; write it like 10.20.0.0/24", subnet)
+			}
+		}
+	}
+	for key, secret := range s.file.Secrets {
+		s.file.Secrets[key] = s.readContent(&found, "secrets."+key, secret, largestSecret)
+	}
+	for key, config := range s.file.Configs {
+		if s.file.Configs[key] = s.readContent(&found, "configs."+key, config, largestConfig); len(config.Labels) > 0 {
+			found.Addf("configs."+key+".labels", "cannot be deployed, because the Docker provider has no labels for configs; remove them")
+		}
+	}
+	return found
+}
+
+func (s *Stack) readContent(found *problem.List, at string, c content, largest int) content {
+	if (c.Data == nil) == (c.File == "") {
+		found.Addf(at+".data", "needs either data or file; give one")
+		return c
+	}
+	if c.File != "" {
+		data, err := s.folder.Bytes(c.File)
+		if err != nil {
+			found.Addf(at+".file", "%v", err)
+			return c
+		}
+		c.Data = pulumi.String(data)
+	}
+	if text, literal := fields.Literal(c.Data); literal && (text == "" || len(text) > largest) {
+		found.Addf(at, "has %d bytes; Swarm takes 1 to %d", len(text), largest)
+	}
+	return c
+}
+
+// names maps live names to the entries that use them.
+type names map[string]string
+
+func (n names) claim(found *problem.List, at, name string) {
+	if other, ok := n[name]; ok {
+		found.Addf(at+".name", "%q is also the name of %s; change one", name, other)
+	}
+	n[name] = at
+}

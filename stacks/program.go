@@ -1,0 +1,93 @@
+package stacks
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/truce-iac/truce/internal/decode"
+	"github.com/truce-iac/truce/internal/note"
+	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/project"
+	"github.com/truce-iac/truce/internal/run"
+	"github.com/truce-iac/truce/policy"
+)
+
+// Program is the Pulumi program: it applies the project's policy.yaml, if there is one, and declares
+// what the stack's file describes.
+func Program(ctx *pulumi.Context) error {
+	p, err := project.Open(cmp.Or(ctx.RootDirectory(), "."))
+	if err != nil {
+		return err
+	}
+	if name, err := p.Find("policy"); err != nil {
+		return err
+	} else if name != "" {
+		if err := policy.Apply(ctx, p.Path(name)); err != nil {
+			return err
+		}
+	}
+	return Declare(ctx, p)
+}
+
+// Declare is Program for a project that is already open, and whose policy has been applied.
+func Declare(ctx *pulumi.Context, p *project.Project) error {
+	keys := project.Config{Project: ctx.Project(), Stack: ctx.Stack()}
+	s, err := Load(p, ctx.Stack(), func(key string) (decode.ConfigValue, error) {
+		text, ok := ctx.GetConfig(keys.FullKey(key))
+		if !ok {
+			return decode.ConfigValue{}, keys.Missing(key)
+		}
+		return decode.ConfigValue{Text: text, Secret: ctx.IsConfigSecret(keys.FullKey(key))}, nil
+	})
+	if err != nil {
+		run.Of(ctx).Tell(nil, note.Note{Problems: problem.From(err)})
+		return err
+	}
+	b := &builder{Stack: s, ctx: ctx, outputs: map[string]pulumi.Map{}}
+	err = errors.Join(b.declareSwarm(), b.declareECS())
+	b.pending.Wait()
+	for _, section := range slices.Sorted(maps.Keys(b.outputs)) {
+		ctx.Export(section, b.outputs[section])
+	}
+	return errors.Join(append(b.errors, err)...)
+}
+
+// builder declares a stack's resources.
+type builder struct {
+	*Stack
+	ctx *pulumi.Context
+
+	pending sync.WaitGroup
+	mu      sync.Mutex
+	outputs map[string]pulumi.Map
+	errors  []error
+}
+
+// start declares a component alongside the others, so that their live reads share calls.
+func (b *builder) start(section, key string, declare func() (outputs pulumi.Map, err error)) {
+	b.pending.Go(func() {
+		outputs, err := declare()
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if err != nil {
+			b.errors = append(b.errors, err)
+			return
+		}
+		if b.outputs[section] == nil {
+			b.outputs[section] = pulumi.Map{}
+		}
+		b.outputs[section][key] = outputs
+	})
+}
+
+func (h history) options() []pulumi.ResourceOption {
+	if h.RenamedFrom == "" {
+		return nil
+	}
+	return []pulumi.ResourceOption{pulumi.Aliases([]pulumi.Alias{{Name: pulumi.String(h.RenamedFrom)}})}
+}

@@ -1,0 +1,153 @@
+package stacks
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/pulumi/pulumi-docker/sdk/v4/go/docker"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/truce-iac/truce/components/swarmservice"
+	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/run"
+)
+
+// Swarm adds this option to every overlay network.
+const vxlanOption = `options["com.docker.network.driver.overlay.vxlanid_list"]`
+
+// object is a network, secret or config that the stack makes.
+type object struct{ id, name pulumi.StringInput }
+
+func (b *builder) declareSwarm() error {
+	networks, err := declareEach(b.file.Networks, b.declareNetwork)
+	if err != nil {
+		return err
+	}
+	secrets, err := declareEach(b.file.Secrets, b.declareSecret)
+	if err != nil {
+		return err
+	}
+	configs, err := declareEach(b.file.Configs, b.declareConfig)
+	if err != nil {
+		return err
+	}
+	for key, service := range b.file.Swarm {
+		service.Mounts = props.Each[[]swarmservice.Mount](service.Mounts, b.linkVolume)
+		service.Secrets, service.Configs = linkFiles(service.Secrets, secrets), linkFiles(service.Configs, configs)
+		service.Networks = props.Each[[]swarmservice.Network](service.Networks, func(n swarmservice.Network) swarmservice.Network {
+			key, _ := fields.Literal(n.Name)
+			n.ID = networks[key].id
+			return n
+		})
+		b.start("swarm", key, func() (pulumi.Map, error) {
+			made, err := swarmservice.New(b.ctx, key, service.Args, service.History.options()...)
+			if err != nil {
+				return nil, err
+			}
+			return pulumi.Map{"id": made.ServiceID, "name": made.Name, "ports": made.Ports}, nil
+		})
+	}
+	return nil
+}
+
+func declareEach[T any](section map[string]T, declare func(string, T) (object, error)) (map[string]object, error) {
+	made := map[string]object{}
+	for key, declared := range section {
+		var err error
+		if made[key], err = declare(key, declared); err != nil {
+			return nil, err
+		}
+	}
+	return made, nil
+}
+
+func linkFiles(files []swarmservice.File, declared map[string]object) []swarmservice.File {
+	return props.Each[[]swarmservice.File](files, func(f swarmservice.File) swarmservice.File {
+		key, _ := fields.Literal(f.Source)
+		if made, ok := declared[key]; ok {
+			f.ID, f.Source, f.Target = made.id, made.name, cmp.Or(f.Target, key)
+		}
+		return f
+	})
+}
+
+// linkVolume puts a declared volume's settings on the mount. A volume belongs to one node, so each
+// node makes its own from them, as with docker stack deploy.
+func (b *builder) linkVolume(m swarmservice.Mount) swarmservice.Mount {
+	declared, ok := b.file.Volumes[m.Source]
+	if !ok || cmp.Or(m.Type, "volume") != "volume" {
+		return m
+	}
+	options := props.Or(m.Volume, swarmservice.VolumeOptions{})
+	options.Driver = cmp.Or(options.Driver, declared.Driver)
+	options.Labels, options.Options = overlay(declared.Labels, options.Labels), overlay(declared.Options, options.Options)
+	m.Source, m.Volume = b.liveName(declared.Name, m.Source), &options
+	return m
+}
+
+func overlay[M ~map[string]V, V any](base, top M) M {
+	merged := M{}
+	maps.Copy(merged, base)
+	maps.Copy(merged, top)
+	return merged
+}
+
+func (b *builder) declareNetwork(key string, n network) (object, error) {
+	args := &docker.NetworkArgs{
+		Name: pulumi.String(b.liveName(n.Name, key)), Driver: pulumi.String(cmp.Or(n.Driver, "overlay")),
+		Attachable: props.Flag(n.Attachable), Internal: props.Flag(n.Internal), Ipv6: props.Flag(n.IPv6),
+		Labels: props.Each[docker.NetworkLabelArray](slices.Sorted(maps.Keys(n.Labels)), func(name string) docker.NetworkLabelInput {
+			return docker.NetworkLabelArgs{Label: pulumi.String(name), Value: pulumi.String(n.Labels[name])}
+		}),
+	}
+	var opts []pulumi.ResourceOption
+	if len(n.Options) > 0 {
+		args.Options, opts = pulumi.ToStringMap(n.Options), append(opts, pulumi.IgnoreChanges([]string{vxlanOption}))
+	}
+	if len(n.Subnets) > 0 {
+		args.IpamConfigs = props.Each[docker.NetworkIpamConfigArray](n.Subnets, func(subnet string) docker.NetworkIpamConfigInput {
+			// Swarm would choose this gateway itself, and the provider would then see a change.
+			return docker.NetworkIpamConfigArgs{Subnet: pulumi.String(subnet), Gateway: pulumi.String(netip.MustParsePrefix(subnet).Masked().Addr().Next().String())}
+		})
+	}
+	made, err := docker.NewNetwork(b.ctx, key, args, opts...)
+	if err != nil {
+		return object{}, err
+	}
+	return object{made.ID().ToStringOutput(), made.Name}, nil
+}
+
+// Content cannot change and an object in use cannot go, so unless a name is fixed, Pulumi generates
+// one: the new object is made, the services move to it, and the old one is deleted last.
+
+func (b *builder) declareSecret(key string, c content) (object, error) {
+	if text, literal := fields.Literal(c.Data); literal {
+		run.Of(b.ctx).Secrets.Add(text)
+	}
+	made, err := docker.NewSecret(b.ctx, run.DefaultName(b.name, key), &docker.SecretArgs{
+		Name: props.Text(c.Name), Data: run.Secret(c.encoded()),
+		Labels: props.Each[docker.SecretLabelArray](slices.Sorted(maps.Keys(c.Labels)), func(name string) docker.SecretLabelInput {
+			return docker.SecretLabelArgs{Label: pulumi.String(name), Value: pulumi.String(c.Labels[name])}
+		}),
+	})
+	if err != nil {
+		return object{}, err
+	}
+	return object{made.ID().ToStringOutput(), made.Name}, nil
+}
+
+func (b *builder) declareConfig(key string, c content) (object, error) {
+	made, err := docker.NewServiceConfig(b.ctx, run.DefaultName(b.name, key), &docker.ServiceConfigArgs{Name: props.Text(c.Name), Data: c.encoded()})
+	if err != nil {
+		return object{}, err
+	}
+	return object{made.ID().ToStringOutput(), made.Name}, nil
+}
+
+func (c content) encoded() pulumi.StringOutput {
+	return c.Data.ToStringOutput().ApplyT(func(data string) string { return base64.StdEncoding.EncodeToString([]byte(data)) }).(pulumi.StringOutput)
+}
