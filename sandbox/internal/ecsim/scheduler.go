@@ -251,6 +251,7 @@ func (s *service) reportSteadyState() {
 	if d.RolloutState == types.DeploymentRolloutStateInProgress {
 		d.enter(types.DeploymentRolloutStateCompleted, "ECS deployment %s completed.", *d.Id)
 		s.event("(deployment %s) deployment completed.", *d.Id)
+		s.Completed = append(s.Completed, *d.TaskDefinition)
 	}
 	s.event("has reached a steady state.")
 }

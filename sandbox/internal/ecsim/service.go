@@ -17,6 +17,8 @@ type service struct {
 	ClientToken string
 	// Rollouts has the primary deployment first, and then the newest.
 	Rollouts []*deployment
+	// Completed holds the task definition of each deployment that completed, oldest first.
+	Completed []string
 	// Stack is set if CloudFormation made the service.
 	Stack *stackDeclaration
 
