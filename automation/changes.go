@@ -135,7 +135,7 @@ func (g *group) editedFields(plan note.Plan, main *engine.Step) []FieldChange {
 		switch isRevision := step.URN.Type() == props.TaskDefinition; {
 		case step.Op == apitype.OpSame, step.Op == apitype.OpUpdate && label == "outgoing policy", isRevision && len(fields) > 0 && step.Op != apitype.OpUpdate:
 		case isRevision && step.Op != apitype.OpUpdate && step.Op != apitype.OpDelete:
-			fields = append(fields, FieldChange{Field: label, To: "revision"})
+			fields = append(fields, FieldChange{Field: label, To: "(new revision)"})
 		case step.Op == apitype.OpCreate, step.Op == apitype.OpImport:
 			fields = append(fields, FieldChange{Field: label, To: "(new)"})
 		case step.Op == apitype.OpDelete:

@@ -31,7 +31,7 @@ type Options struct {
 	Parallel int
 	// LockTimeout is how long to wait for a locked stack; default not at all.
 	LockTimeout time.Duration
-	// StallTimeout is how long the engine may be silent. For a stack file the default is 2 minutes in a
+	// StallTimeout is how long the engine may be silent. For a stack file the default is 5 minutes in a
 	// preview and 30 in an update; for other programs, 20 minutes and 2 hours.
 	StallTimeout time.Duration
 	// Grace is how long the steps under way may take once the context ends; default 2 minutes.

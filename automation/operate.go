@@ -62,6 +62,11 @@ func (s *session) inline(ctx *pulumi.Context, driver *run.Driver) error {
 	if err := s.policy.Apply(ctx); err != nil {
 		return err
 	}
+	if s.transformation != nil {
+		if err := ctx.RegisterStackTransformation(s.transformation); err != nil {
+			return err
+		}
+	}
 	if s.options.Program != nil {
 		return s.options.Program(ctx)
 	}
@@ -71,7 +76,8 @@ func (s *session) inline(ctx *pulumi.Context, driver *run.Driver) error {
 func (s *session) stallTimeout(kind engine.Kind) time.Duration {
 	reading, writing := 20*time.Minute, 2*time.Hour
 	if s.fromStackFile() {
-		reading, writing = 2*time.Minute, 30*time.Minute
+		// The AWS provider takes a minute or two to accept that a service is gone.
+		reading, writing = 5*time.Minute, 30*time.Minute
 	}
 	if kind == engine.Preview || kind == engine.PreviewDestroy {
 		return cmp.Or(s.options.StallTimeout, reading)

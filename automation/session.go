@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
 	"github.com/truce-iac/truce/automation/internal/engine"
 	"github.com/truce-iac/truce/internal/mask"
 	"github.com/truce-iac/truce/internal/problem"
@@ -44,6 +46,8 @@ type session struct {
 	// file is nil for a project that has no stack file.
 	file  *stacks.Stack
 	stack *engine.Stack
+	// transformation, if set, is applied to every resource of an inline program.
+	transformation pulumi.ResourceTransformation
 }
 
 // with runs a command and finishes its result: classified, and masked last of all.

@@ -139,7 +139,7 @@ func (a *app) commands() *cobra.Command {
 	for _, command := range []*cobra.Command{
 		a.initCommand(), a.validateCommand(), a.previewCommand(), a.upCommand(), a.destroyCommand(), a.outputsCommand(),
 		a.statusCommand(), a.driftCommand(), a.whyCommand(), a.unstickCommand(), a.rollbackCommand(),
-		a.unlockCommand(), a.recoverCommand(), a.schemaCommand(), a.versionCommand(),
+		a.adoptCommand(), a.unlockCommand(), a.recoverCommand(), a.schemaCommand(), a.versionCommand(),
 	} {
 		if command.Args == nil {
 			command.Args = cobra.NoArgs

@@ -109,7 +109,7 @@ func (a *app) allFlag(command *cobra.Command) *cobra.Command {
 
 func (a *app) engineFlags(command *cobra.Command) *cobra.Command {
 	command.Flags().IntVar(&a.options.Parallel, "parallel", 64, "resources that the engine works on at once")
-	command.Flags().DurationVar(&a.options.StallTimeout, "stall-timeout", 0, "how long the engine may be silent (default 2m in a preview and 30m in an update; 20m and 2h for your own program)")
+	command.Flags().DurationVar(&a.options.StallTimeout, "stall-timeout", 0, "how long the engine may be silent (default 5m in a preview and 30m in an update; 20m and 2h for your own program)")
 	return a.allFlag(command)
 }
 

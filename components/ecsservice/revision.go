@@ -100,15 +100,14 @@ func (d *deployment) manageRevision() (pulumi.StringInput, error) {
 	if d.running != nil {
 		task = d.keepOwned(task)
 	}
+	changes := task.outline(d.Resolver)
 	task, err := d.addSupport(task)
 	if err != nil {
 		return nil, err
 	}
 	d.wanted = task
-	wanted := task.tree(d.Resolver)
-	changes := props.Outline(wanted, Task{Family: task.Family}.canonical().tree(d.Resolver))
 	if d.running != nil {
-		changes = props.Diff(d.running.task.tree(d.Resolver), wanted, nil)
+		changes = props.Diff(d.running.task.tree(d.Resolver), task.tree(d.Resolver), nil)
 		for _, field := range d.running.unsupported {
 			changes = append(changes, props.Change{Field: field, From: props.Hidden})
 		}
@@ -131,6 +130,8 @@ func (d *deployment) manageRevision() (pulumi.StringInput, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Always, because a targeted update fails if a dependency in state is declared after its dependant.
+	d.needs = append(d.needs, definition)
 	// An inactive revision keeps running, but no new service can start on it.
 	if pinned || len(changes) == 0 && (d.running.active || d.Formerly == nil && d.before != nil) {
 		return d.stay(), nil

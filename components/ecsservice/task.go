@@ -61,6 +61,12 @@ func (t Task) tree(resolver *props.Resolver) resource.PropertyValue {
 	return tree
 }
 
+// outline lists what a new task sets beyond the defaults.
+func (t Task) outline(resolver *props.Resolver) []props.Change {
+	bare := Task{Family: t.Family, Containers: props.Each[[]Container](t.Containers, func(c Container) Container { return Container{Name: c.Name, Image: pulumi.String("")} })}
+	return props.Outline(t.tree(resolver), bare.canonical().tree(resolver))
+}
+
 // contentPaths are the provider's properties that make a revision what it is.
 var contentPaths = []string{
 	"family", "containerDefinitions", "cpu", "memory", "networkMode", "executionRoleArn", "taskRoleArn", "volumes", "runtimePlatform",

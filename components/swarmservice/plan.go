@@ -163,12 +163,16 @@ func (d *deployment) planRetry() {
 	touchesTasks := len(d.changed("taskSpec")) > 0
 	switch {
 	case touchesTasks && strings.HasPrefix(string(status.State), "rollback"):
-	case !touchesTasks && !d.args.Converge.Detach && rollout.SwarmNeedsRetry(d.before):
+	case !touchesTasks && d.needsRetry():
 		d.plan.Changes = append(d.plan.Changes, props.Change{Field: "rollout", From: "failed", To: "tried again", Path: "taskSpec.forceUpdate"})
 	default:
 		return
 	}
 	d.args.ForceUpdate = max(d.args.ForceUpdate+1, int(service.Version.Index))
+}
+
+func (d *deployment) needsRetry() bool {
+	return !d.args.Converge.Detach && rollout.SwarmNeedsRetry(d.before)
 }
 
 func (d *deployment) explainRestart(wanted resource.PropertyValue) {

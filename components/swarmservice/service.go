@@ -126,7 +126,7 @@ func (d *deployment) prepare() (*docker.ServiceArgs, error) {
 		return nil, err
 	}
 	forced := d.args.ForceUpdate != 0 && d.liveLabel(forceLabel) != fmt.Sprint(d.args.ForceUpdate)
-	d.resolveImage(live, forced)
+	d.resolveImage(live, forced || d.needsRetry())
 	inputs := d.compare(live, forced)
 	if live == nil {
 		d.plan.Changes = props.Outline(d.Resolver.Value(inputs), d.Resolver.Value(Args{}.inputs()))

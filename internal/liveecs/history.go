@@ -34,7 +34,7 @@ func (c *Client) PreviousGood(ctx context.Context, ref Ref, service *types.Servi
 				return "", fmt.Errorf("reading the deployments of %s: %w", ref.Name, err)
 			}
 			for _, revision := range out.ServiceRevisions {
-				if arn := aws.ToString(revision.TaskDefinition); arn != current {
+				if arn := aws.ToString(revision.TaskDefinition); arn != current && rollout.RevisionName(arn) != tagOf(service, brokenTag) {
 					return arn, nil
 				}
 			}

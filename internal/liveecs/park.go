@@ -12,6 +12,8 @@ import (
 	scalingtypes "github.com/aws/aws-sdk-go-v2/service/applicationautoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/truce-iac/truce/internal/rollout"
 )
 
 // Tags on a service that record what parking took away, so that any machine can give it back.
@@ -20,10 +22,11 @@ const (
 	parkedCountTag   = TagPrefix + "parked-count"
 	parkedScalingTag = TagPrefix + "parked-scaling"
 	parkedCauseTag   = TagPrefix + "parked-cause"
+	// A broken rollout completes once it wants no tasks, and ECS's history then calls it a success.
+	brokenTag = TagPrefix + "broken-revision"
 )
 
-// Tag returns the value of a service's tag, or "".
-func Tag(service *types.Service, key string) string {
+func tagOf(service *types.Service, key string) string {
 	if service != nil {
 		for _, tag := range service.Tags {
 			if aws.ToString(tag.Key) == key {
@@ -36,12 +39,12 @@ func Tag(service *types.Service, key string) string {
 
 // ParkedCount returns the count that a parked service had.
 func ParkedCount(service *types.Service) (count int32, parked bool) {
-	number, err := strconv.ParseInt(Tag(service, parkedCountTag), 10, 32)
+	number, err := strconv.ParseInt(tagOf(service, parkedCountTag), 10, 32)
 	return int32(number), err == nil
 }
 
 // ParkedCause returns the diagnosis that was kept when a service was parked.
-func ParkedCause(service *types.Service) string { return Tag(service, parkedCauseTag) }
+func ParkedCause(service *types.Service) string { return tagOf(service, parkedCauseTag) }
 
 // Park records a service's count and scaling state, suspends its scaling and sets its count to 0.
 // The record is written first and never overwritten, so Park can be repeated or interrupted.
@@ -54,10 +57,11 @@ func (c *Client) Park(ctx context.Context, ref Ref, service *types.Service, caus
 		return err
 	}
 	if _, parked := ParkedCount(service); !parked {
-		err := c.SetTags(ctx, service, map[string]string{
-			parkedCountTag: fmt.Sprint(service.DesiredCount), parkedScalingTag: activeScaling(target), parkedCauseTag: tagText(cause),
-		})
-		if err != nil {
+		record := map[string]string{parkedCountTag: fmt.Sprint(service.DesiredCount), parkedScalingTag: activeScaling(target), parkedCauseTag: tagText(cause)}
+		if !rollout.Settled(service) {
+			record[brokenTag] = rollout.RevisionName(aws.ToString(service.TaskDefinition))
+		}
+		if err := c.setTags(ctx, service, record); err != nil {
 			return err
 		}
 	}
@@ -71,7 +75,7 @@ func (c *Client) Park(ctx context.Context, ref Ref, service *types.Service, caus
 
 // Unpark resumes the scaling that Park suspended and removes the record. The caller restores the count first.
 func (c *Client) Unpark(ctx context.Context, ref Ref, service *types.Service) error {
-	if active := Tag(service, parkedScalingTag); active != noScaling {
+	if active := tagOf(service, parkedScalingTag); active != noScaling {
 		target, err := c.scalingTarget(ctx, ref)
 		if err == nil && target != nil {
 			err = c.setScaling(ctx, ref, active)
@@ -87,8 +91,7 @@ func (c *Client) Unpark(ctx context.Context, ref Ref, service *types.Service) er
 	return nil
 }
 
-// SetTags adds tags to a service.
-func (c *Client) SetTags(ctx context.Context, service *types.Service, tags map[string]string) error {
+func (c *Client) setTags(ctx context.Context, service *types.Service, tags map[string]string) error {
 	input := &ecs.TagResourceInput{ResourceArn: service.ServiceArn}
 	for key, value := range tags {
 		input.Tags = append(input.Tags, types.Tag{Key: &key, Value: &value})

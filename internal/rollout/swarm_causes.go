@@ -54,6 +54,10 @@ func taskCause(dead []swarm.Task) *Cause {
 	case exit == killedExitCode && memoryLimit(task) > 0:
 		set("killed", "if it ran out of memory, raise $.resources.limits.memory",
 			"the container was killed (exit 137), probably at its memory limit of %s", units.ShortBytes(memoryLimit(task)))
+	case task.Status.State == swarm.TaskStateComplete && hasHealthcheck(task):
+		// Swarm records no error for an unhealthy container that stops cleanly on its signal.
+		set("health", "check $.healthcheck, or give a slow starter a longer startPeriod",
+			"the container stopped with exit code 0: it failed its health check, or its command finished")
 	case task.Status.State == swarm.TaskStateComplete:
 		set("exit", "a service must keep running: check $.command, or set $.converge: false for a one-off job", "the container finished with exit code 0")
 	case containsAny(message, "non-zero exit"):
@@ -62,6 +66,11 @@ func taskCause(dead []swarm.Task) *Cause {
 		cause.Kind, cause.Summary, cause.Next = "unknown", message, "look at: docker inspect "+task.ID
 	}
 	return cause
+}
+
+func hasHealthcheck(task swarm.Task) bool {
+	check := task.Spec.ContainerSpec.Healthcheck
+	return check != nil && len(check.Test) > 1
 }
 
 func memoryLimit(task swarm.Task) int64 {

@@ -113,6 +113,9 @@ func (s slots) serving() string {
 	if len(parts) == 0 {
 		parts = []string{"no task"}
 	}
+	if s.starting > 0 {
+		parts = append(parts, fmt.Sprintf("%d of %s about to start", s.starting, ShortImage(s.service.Spec.TaskTemplate.ContainerSpec.Image)))
+	}
 	return fmt.Sprintf("%s (%d wanted)", strings.Join(parts, ", "), s.wanted)
 }
 

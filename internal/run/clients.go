@@ -1,17 +1,16 @@
 package run
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
-	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/truce-iac/truce/internal/connect"
 	"github.com/truce-iac/truce/internal/liveecs"
 	"github.com/truce-iac/truce/internal/liveswarm"
-	"github.com/truce-iac/truce/internal/props"
 )
 
 // Swarm returns the client for the daemon that the component's Docker provider reaches.
@@ -54,24 +53,22 @@ func (c *Component) settings(pkg string, provider resource.URN) (connect.Setting
 	}
 	// The SDK's provider types leave out structured settings such as assumeRole; the engine has them all.
 	var recorded struct {
-		State pulumi.Map `pulumi:"state"`
+		State map[string]any `pulumi:"state"`
 	}
-	if err := c.ctx.Invoke("pulumi:pulumi:getResource", map[string]string{"urn": string(provider)}, &recorded); err != nil {
-		return nil, fmt.Errorf("reading the settings of provider %s: %w", provider.Name(), err)
+	err := c.ctx.Invoke("pulumi:pulumi:getResource", map[string]string{"urn": string(provider)}, &recorded)
+	if err != nil || recorded.State == nil {
+		return nil, fmt.Errorf("reading the settings of provider %s: %w", provider.Name(), cmp.Or(err, errors.New("the engine gave none")))
 	}
-	state := props.Reveal((&props.Resolver{Context: c.Context}).Value(recorded.State))
-	if state.ContainsUnknowns() {
-		return nil, errors.New("the settings of provider " + provider.Name() + " are not known yet, so live state cannot be read; deploy what they depend on first")
-	}
-	return func(key string) string {
-		value := props.At(state, resource.PropertyPath{key})
-		if value.IsNull() {
-			return ""
+	values := map[string]string{}
+	for key, value := range recorded.State {
+		if value == nil {
+			return nil, fmt.Errorf("%s of provider %s is not known yet, so live state cannot be read; deploy what it depends on first", key, provider.Name())
 		}
-		if value.IsString() {
-			return value.StringValue()
+		text, isText := value.(string)
+		if values[key] = text; !isText {
+			encoded, _ := json.Marshal(value)
+			values[key] = string(encoded)
 		}
-		text, _ := json.Marshal(value.Mappable())
-		return string(text)
-	}, nil
+	}
+	return func(key string) string { return values[key] }, nil
 }

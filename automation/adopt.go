@@ -1,0 +1,248 @@
+package automation
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/truce-iac/truce/automation/internal/adopt"
+	"github.com/truce-iac/truce/automation/internal/engine"
+	"github.com/truce-iac/truce/internal/encode"
+	"github.com/truce-iac/truce/internal/liveecs"
+	"github.com/truce-iac/truce/internal/mask"
+	"github.com/truce-iac/truce/internal/note"
+	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/project"
+	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/run"
+	"github.com/truce-iac/truce/policy"
+	"github.com/truce-iac/truce/stacks"
+)
+
+// AdoptOptions names what to take over, in one of three ways.
+type AdoptOptions struct {
+	Cluster, Service string
+	SwarmService     string
+	SwarmStack       string
+	// Key is the new entry's key; default the service's name. For a Swarm stack it is a prefix.
+	Key string
+	// Confirm is shown what will be imported. Nil means yes.
+	Confirm func(*Result) bool
+}
+
+// providerOnly are settings of the AWS provider that ECS never hears of.
+var providerOnly = []string{"waitForSteadyState", "forceDelete", "forceNewDeployment", "triggers", "skipDestroy", "trackLatest"}
+
+var notInConfigKey = regexp.MustCompile(`[^\w-]+`)
+
+// adoption is one Adopt.
+type adoption struct {
+	*session
+	entries  []adopt.Entry
+	fileName string
+	// vault holds the values that go to secret config, by key.
+	vault map[string]string
+}
+
+// Adopt writes running services into the stack file and imports them. Nothing live is changed: if
+// anything would be, it says what and stops, with the file as it was.
+func (d *Driver) Adopt(ctx context.Context, stack string, options AdoptOptions) (*Result, error) {
+	return d.with(ctx, stack, func(s *session) (err error) {
+		if err := s.prepare(ctx); err != nil {
+			return err
+		}
+		if !s.fromStackFile() {
+			return problem.Errorf("adopt works on a project made by truce init, whose stack imports no ESC environment")
+		}
+		a := &adoption{session: s, vault: map[string]string{}}
+		if err := a.read(ctx, options); err != nil {
+			return err
+		}
+		if a.fileName, err = s.project.Find("stacks/" + project.ShortName(stack)); err != nil {
+			return err
+		}
+		// The trial has the secrets in its text, and lives only in memory.
+		final, finalErr := a.edited(a.keepSecret)
+		trial, err := a.edited(func(string) encode.Vault { return func(string, string) string { return "" } })
+		if err := errors.Join(finalErr, err); err != nil {
+			return err
+		}
+		defer s.project.Forget(a.fileName)
+		s.project.Assume(a.fileName, trial)
+		missing, err := a.try(ctx)
+		if err != nil {
+			return err
+		}
+		if !s.confirmed(options.Confirm) {
+			return errDeclined
+		}
+		return a.commit(ctx, final, missing)
+	})
+}
+
+func (a *adoption) read(ctx context.Context, o AdoptOptions) error {
+	if ways := slices.DeleteFunc([]string{o.Service, o.SwarmService, o.SwarmStack}, func(s string) bool { return s == "" }); len(ways) != 1 || (o.Cluster == "") != (o.Service == "") {
+		return problem.Errorf("name what to adopt: --cluster C --service S, --swarm-service S or --swarm-stack NAME")
+	}
+	if err := a.unseal(ctx, "aws:", "docker:"); err != nil {
+		return err
+	}
+	entries, err := a.describeLive(ctx, o)
+	for _, entry := range entries {
+		if o.SwarmStack != "" {
+			entry.Key = o.Key + entry.Key
+		} else if o.Key != "" {
+			entry.Key = o.Key
+		}
+		if slices.ContainsFunc(a.file.Services(), func(s stacks.Service) bool { return s.Platform == entry.Section && s.Key == entry.Key }) {
+			return problem.Errorf("the stack already has %s.%s; remove that entry, or choose another key with --key", entry.Section, entry.Key)
+		}
+		for _, feature := range entry.Unsupported {
+			a.object(entry.Key, "has "+feature+", which a stack file cannot say and an update would drop")
+		}
+		a.entries = append(a.entries, entry)
+	}
+	if err != nil {
+		return err
+	}
+	return a.refuseViolations()
+}
+
+func (a *adoption) describeLive(ctx context.Context, o AdoptOptions) ([]adopt.Entry, error) {
+	if o.Service != "" {
+		client, err := a.live(ctx).ecs()
+		if err != nil {
+			return nil, err
+		}
+		return adopt.ECSService(ctx, client, liveecs.Ref{Cluster: o.Cluster, Name: o.Service})
+	}
+	client, err := a.live(ctx).swarm()
+	if err != nil {
+		return nil, err
+	}
+	if o.SwarmStack != "" {
+		return adopt.SwarmStack(ctx, client, o.SwarmStack)
+	}
+	return adopt.SwarmService(ctx, client, o.SwarmService)
+}
+
+func (a *adoption) object(key, message string) {
+	a.result.Violations = append(a.result.Violations, policy.Violation{
+		Rule: "adopt", Resource: key, Message: message, Remedy: "change the live service first, or leave it outside Truce",
+	})
+}
+
+// keepSecret moves a service's values that look like credentials to config.
+func (a *adoption) keepSecret(service string) encode.Vault {
+	return func(name, text string) string {
+		flag, value, _ := strings.Cut(text, "=")
+		isReference := strings.HasPrefix(text, "arn:") || strings.HasPrefix(text, "/")
+		if isReference || !mask.LooksSecret(name, text) && (!strings.HasPrefix(flag, "-") || !mask.LooksSecret(flag, value)) {
+			return ""
+		}
+		base := notInConfigKey.ReplaceAllString(strings.TrimSuffix(service+"_"+name, "_"), "_")
+		key := base
+		for n := 2; a.vault[key] != "" && a.vault[key] != text || a.config.Values[a.config.FullKey(key)].Text != ""; n++ {
+			key = fmt.Sprint(base, "_", n)
+		}
+		a.vault[key] = text
+		a.secrets.Add(text)
+		return key
+	}
+}
+
+func (a *adoption) edited(vault func(service string) encode.Vault) ([]byte, error) {
+	text, err := a.project.Text(a.fileName)
+	for _, entry := range slices.Backward(a.entries) {
+		if err == nil {
+			text, err = encode.Insert(text, entry.Section, entry.Key, encode.Node(entry.Args, vault(entry.Key)))
+		}
+	}
+	if stored, _ := a.project.Bytes(a.fileName); bytes.Contains(stored, []byte("\r\n")) {
+		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
+	}
+	return text, err
+}
+
+// importing makes the program import the entries' resources instead of creating them.
+func (a *adoption) importing(args *pulumi.ResourceTransformationArgs) *pulumi.ResourceTransformationResult {
+	for _, entry := range a.entries {
+		if id := entry.IDs[args.Type]; id != "" && entry.Key == args.Name {
+			return &pulumi.ResourceTransformationResult{Props: args.Props, Opts: append(args.Opts, pulumi.Import(pulumi.ID(id)))}
+		}
+	}
+	return nil
+}
+
+// try previews the edited file, and objects to every step that is not an import.
+func (a *adoption) try(ctx context.Context) (stackMissing bool, err error) {
+	a.transformation = a.importing
+	if err := a.loadStackFile(); err != nil {
+		return false, fmt.Errorf("the entry that adopt would write is not valid:\n%w", err)
+	}
+	r, err := a.review(ctx, engine.Preview, run.Driver{})
+	if err != nil {
+		return false, err
+	}
+	if r.Unsettled {
+		return false, a.refuseUnsettled(ctx)
+	}
+	a.result.Resources = nil
+	for _, g := range r.groups {
+		described := g.describe()
+		if !slices.ContainsFunc(a.entries, func(e adopt.Entry) bool { return g.is(e.Section + "." + e.Key) }) {
+			if described.Op != Same {
+				return false, problem.Errorf("the stack has other changes waiting (%s: %s); run truce up first", described.Key, summary(described))
+			}
+			continue
+		}
+		changes := props.Or(g.plan, note.Plan{}).Changes
+		for _, step := range r.Steps {
+			if step.Parent == g.urn && step.Op == apitype.OpCreate {
+				changes = append(changes, FieldChange{Field: engine.Noun(step.URN), To: "(new)"})
+			} else if step.Parent == g.urn {
+				changes = append(changes, props.DiffStep(step.Live, step.Proposed, slices.DeleteFunc(slices.Clone(step.Changed), func(path string) bool { return slices.Contains(providerOnly, path) }))...)
+			}
+		}
+		for _, change := range changes {
+			a.object(described.Key, "adopting it would change it: "+change.String())
+		}
+		a.result.Resources = append(a.result.Resources, Resource{Key: described.Key, Kind: described.Kind, Type: described.Type, URN: described.URN, Op: Import})
+	}
+	return r.missing, a.refuseViolations()
+}
+
+func (a *adoption) commit(ctx context.Context, text []byte, stackMissing bool) error {
+	if stackMissing {
+		if err := a.stack.Create(ctx); err != nil {
+			return err
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(a.vault)) {
+		// On standard input, so that no process list shows it. The CLI drops one final newline.
+		if _, err := a.stack.Command(ctx, strings.NewReader(a.vault[key]+"\n"), "config", "set", "--secret", key); err != nil {
+			return err
+		}
+		a.result.Notes = append(a.result.Notes, "moved a value to the secret config key "+key)
+	}
+	a.project.Assume(a.fileName, text)
+	t, err := a.operate(ctx, a.stack, engine.Request{Kind: engine.Up}, run.Driver{})
+	// Once anything is in state the entry must be in the file, or the next up would delete the service.
+	if err == nil || slices.ContainsFunc(t.Steps, func(step *engine.Step) bool { return step.Op == apitype.OpImport }) {
+		err = errors.Join(err, os.WriteFile(a.project.Path(a.fileName), text, 0o644))
+		a.result.Notes = append(a.result.Notes, "wrote "+a.fileName+"; add owners for what a pipeline or an autoscaler sets")
+	}
+	for i := range a.result.Resources {
+		a.result.Resources[i].Done = err == nil
+	}
+	return err
+}

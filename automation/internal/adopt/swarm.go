@@ -1,0 +1,84 @@
+// Package adopt describes running services as stack file entries.
+package adopt
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/moby/moby/api/types/swarm"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/truce-iac/truce/components/swarmservice"
+	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/liveswarm"
+	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/props"
+)
+
+// Entry is one service, ready to be written and imported.
+type Entry struct {
+	Section, Key string
+	// Args is a component's Args.
+	Args any
+	// IDs maps the types of the component's children to their import IDs.
+	IDs map[string]string
+	// Unsupported names what the service has that a stack file cannot say.
+	Unsupported []string
+}
+
+// SwarmService describes one service.
+func SwarmService(ctx context.Context, client *liveswarm.Client, name string) ([]Entry, error) {
+	observed, err := client.Observe(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if observed.Service == nil {
+		return nil, problem.Errorf("the Swarm has no service %s; see: docker service ls", name)
+	}
+	return swarmEntries(ctx, client, []swarm.Service{*observed.Service}, "")
+}
+
+// SwarmStack describes the services that docker stack deploy made under a name.
+func SwarmStack(ctx context.Context, client *liveswarm.Client, name string) ([]Entry, error) {
+	services, err := client.Labelled(ctx, "com.docker.stack.namespace", name)
+	if err != nil {
+		return nil, err
+	}
+	if len(services) == 0 {
+		return nil, problem.Errorf("the Swarm has no stack %s; see: docker stack ls", name)
+	}
+	slices.SortFunc(services, func(a, b swarm.Service) int { return strings.Compare(a.Spec.Name, b.Spec.Name) })
+	return swarmEntries(ctx, client, services, name+"_")
+}
+
+func swarmEntries(ctx context.Context, client *liveswarm.Client, services []swarm.Service, prefix string) ([]Entry, error) {
+	networks, err := client.Objects(ctx, liveswarm.Network)
+	if err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	for _, service := range services {
+		args, unsupported := swarmservice.FromSpec(service.Spec)
+		// The component keeps the running digest and platforms for as long as the tag stays the same.
+		image, _ := fields.Literal(args.Image)
+		if tagged, _, _ := strings.Cut(image, "@"); strings.Contains(tagged[strings.LastIndex(tagged, "/")+1:], ":") {
+			args.Image = pulumi.String(tagged)
+		}
+		args.Placement.Platforms = nil
+		for i, network := range args.Networks {
+			id, _ := fields.Literal(network.ID)
+			at := slices.IndexFunc(networks, func(o liveswarm.Object) bool { return o.ID == id })
+			if at < 0 {
+				return nil, fmt.Errorf("%s is on network %s, which the Swarm does not list", service.Spec.Name, id)
+			}
+			args.Networks[i].Name = pulumi.String(networks[at].Name)
+		}
+		entries = append(entries, Entry{
+			Section: "swarm", Key: strings.TrimPrefix(service.Spec.Name, prefix), Args: args,
+			IDs: map[string]string{props.SwarmService: service.ID}, Unsupported: unsupported,
+		})
+	}
+	return entries, nil
+}

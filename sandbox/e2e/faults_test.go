@@ -1,0 +1,168 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/truce-iac/truce/sandbox/control"
+)
+
+func TestSignalsLetTheStepFinishAndReleaseTheLock(t *testing.T) {
+	t.Parallel()
+	p := newECSProject(t)
+	p.stack("ecs:\n" + hollowService("web", bareTask))
+	p.script(control.Script{Service: "NAME-web", StartDelay: time.Hour})
+	p.fault(control.Hang, "ecs:CreateService")
+	update := p.start("truce", "up", "--yes")
+	p.awaitCall("ecs:CreateService")
+	require.NoError(t, update.cmd.Process.Signal(syscall.SIGTERM))
+	update.await("steps under way have 2m0s to finish")
+	// Longer than the ten seconds after which the Automation API would kill the engine.
+	time.Sleep(12 * time.Second)
+	p.clearFaults()
+	o := update.wait()
+	require.Equal(t, 130, o.code, o)
+	p.mentions(o, "dev: stopped; done: 1 created")
+	require.NotNil(t, p.service("NAME-web"))
+
+	// No lock or pending operation is in the way, and a watch that would last ten minutes ends at once.
+	update = p.start("truce", "up", "--yes", "--json")
+	update.await("web: 0/1 running")
+	require.NoError(t, update.cmd.Process.Signal(syscall.SIGINT))
+	o = update.wait()
+	require.Equal(t, 130, o.code, o)
+	assert.Empty(t, parseDocument(t, o)[0].Changes())
+
+	p.edit("LOG: info", "LOG: debug")
+	p.fault(control.Hang, "ecs:UpdateService")
+	update = p.start("truce", "up", "--yes", "--grace", "1h")
+	p.awaitCall("ecs:UpdateService")
+	require.NoError(t, update.cmd.Process.Signal(syscall.SIGTERM))
+	update.await("Interrupt again")
+	require.NoError(t, update.cmd.Process.Signal(syscall.SIGTERM))
+	require.Equal(t, 130, update.wait().code)
+}
+
+func TestTwoUpdatesMeetOnAnS3Backend(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	endpoint := os.Getenv("AWS_ENDPOINT_URL")
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPut, endpoint+"/"+p.name, nil)
+	require.NoError(t, err)
+	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=outside/20260101/us-east-1/s3/aws4_request, SignedHeaders=host, Signature=0")
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	require.Equal(t, http.StatusOK, response.StatusCode)
+	p = p.with("PULUMI_BACKEND_URL=s3://"+p.name+"?use_path_style=true&endpoint="+endpoint, "CI=true")
+
+	// The first update holds the lock for as long as its task is not healthy.
+	p.stack("swarm:\n" + swarmService("api", "env: {LOG: info}, healthcheck: {test: [CMD, /demo, health], interval: 1h}, updateConfig: {monitor: 1s}"))
+	first := p.start("truce", "up", "--yes")
+	first.await("0/1 running")
+	p.edit("LOG: info", "LOG: debug", "interval: 1h", "interval: 1s")
+	locked := p.result(6, "up", "--yes")
+	require.Len(t, locked.Locks, 1)
+	assert.Contains(t, locked.Locks[0].Holder, "(pid ")
+	assert.Empty(t, locked.Warnings, "a shared backend is fine in CI")
+
+	second := p.start("truce", "up", "--yes", "--lock-timeout", "5m")
+	second.await("waiting up to")
+	assert.Equal(t, []string{"LOG=info"}, p.container("NAME-api").Env, "a live holder's lock must stand")
+	require.NoError(t, first.cmd.Process.Signal(syscall.SIGTERM))
+	require.Equal(t, 130, first.wait().code)
+	o := second.wait()
+	require.Zero(t, o.code, o)
+	assert.Equal(t, 2, strings.Count(o.stderr, "reading live state"), "it must preview afresh")
+	assert.Equal(t, []string{"LOG=debug"}, p.container("NAME-api").Env)
+}
+
+func TestTheDriverNeverHangs(t *testing.T) {
+	t.Parallel()
+	t.Run("the CLI dies before any event", func(t *testing.T) {
+		t.Parallel()
+		p := newProject(t)
+		p.mentions(p.withPulumi("3.277.0", "kill -9 $$").expect(1, "truce", "up", "--yes"), "pulumi ended without saying why")
+		p.mentions(p.withPulumi("3.277.0", "exit 0").expect(4, "truce", "up", "--yes"), "events were cut short")
+	})
+	t.Run("Docker stops answering", func(t *testing.T) {
+		t.Parallel()
+		p := newProject(t)
+		silent, err := net.Listen("tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		defer silent.Close()
+		p.stack("swarm:\n" + swarmService("api", ""))
+		p.mentions(p.with("DOCKER_HOST=tcp://"+silent.Addr().String()).expect(1, "truce", "preview"), "reading the Swarm at tcp://", "still working")
+	})
+	t.Run("AWS stops answering, and then the provider crashes", func(t *testing.T) {
+		t.Parallel()
+		p := newECSProject(t)
+		p.stack("ecs:\n" + hollowService("web", bareTask))
+		p.fault(control.Hang, "ecs:RegisterTaskDefinition")
+		update := p.start("truce", "up", "--yes")
+		p.awaitCall("ecs:RegisterTaskDefinition")
+		signalAll(children(children(update.cmd.Process.Pid)[0]), syscall.SIGKILL)
+		o := update.wait()
+		require.Equal(t, 1, o.code, o)
+
+		p.fault(control.Hang, "*")
+		p.mentions(p.expect(1, "truce", "preview", "--stall-timeout", "10s"), "has made no progress for 10s")
+	})
+}
+
+// withPulumi puts a stand-in for the CLI alone on PATH. It tells its version, and otherwise runs a line of shell.
+func (p *project) withPulumi(version, line string) *project {
+	dir := p.t.TempDir()
+	script := "#!/bin/sh\nif [ \"$1\" = version ]; then echo v" + version + "; exit; fi\n" + line + "\n"
+	require.NoError(p.t, os.WriteFile(filepath.Join(dir, "pulumi"), []byte(script), 0o755))
+	return p.with("PATH="+dir, "HOME="+dir, "TRUCE_NO_INSTALL=1")
+}
+
+func TestPlantedSecretsAppearNowhere(t *testing.T) {
+	t.Parallel()
+	const inConfig, addedOutside = "planted-in-config", "planted-by-pipeline"
+	p := newECSProject(t)
+	p.secret("token", inConfig)
+	p.stack(`
+secrets: {NAME-key: {config: token}}
+swarm:
+  api: {name: NAME-api, image: 'truce-demo:1', args: [serve], env: {SAY: {config: token}}, secrets: [NAME-key], updateConfig: {monitor: 3s}}
+ecs:
+` + realService("web", "command: [serve], environment: {SAY: {config: token}}", "converge: {onFailure: leave}"))
+	outputs := []outcome{p.must("truce", "preview", "--out", "first.json"), p.up()}
+	for path, text := range p.backendFiles() {
+		assert.False(t, strings.Contains(text, inConfig), "%s holds the secret", path)
+	}
+	p.release("NAME-web", func(app *types.ContainerDefinition) {
+		app.Environment = append(app.Environment, types.KeyValuePair{Name: aws.String("EXTRA"), Value: aws.String(addedOutside)})
+	})
+	p.changeOutside("NAME-api", "--detach", "--env-add", "EXTRA="+addedOutside)
+	p.edit("[serve]", "[exit, '1', {config: token}]")
+	preview := p.must("truce", "preview", "--out", "second.json", "--json")
+	failed := p.expect(5, "truce", "up", "--yes")
+	p.mentions(failed, "api: env EXTRA removed", "web: env EXTRA removed")
+	assert.Equal(t, 2, strings.Count(failed.stdout, "last log  [secret]"), failed)
+	outputs = append(outputs, preview, failed, p.expect(5, "truce", "why", "web", "--json"), p.expect(5, "truce", "why", "api"), p.expect(5, "truce", "status"),
+		p.must("truce", "outputs"), outcome{stdout: p.read("first.json") + p.read("second.json")})
+	for _, o := range outputs {
+		for _, secret := range []string{inConfig, addedOutside} {
+			assert.NotContains(t, o.String(), secret)
+			assert.NotContains(t, o.String(), base64.StdEncoding.EncodeToString([]byte(secret))[:20])
+		}
+	}
+	for path, text := range p.backendFiles() {
+		assert.False(t, strings.Contains(text, inConfig), "%s holds the secret after a refresh", path)
+	}
+}

@@ -1,0 +1,61 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestApplyWhatWasReviewed(t *testing.T) {
+	t.Parallel()
+	p := newECSProject(t)
+	p.secret("token", "hunter2-token")
+	p.stack(bothPlatforms)
+	p.up()
+	p.edit("LOG: info", "LOG: debug")
+	plan := filepath.Join(t.TempDir(), "plan.json")
+	p.must("truce", "preview", "--out", plan)
+
+	checkout := p.with()
+	checkout.dir = filepath.Join(t.TempDir(), "checkout")
+	require.NoError(t, os.CopyFS(checkout.dir, os.DirFS(p.dir)))
+	p.moveBothFromOutside()
+	checkout.edit("LOG: debug", "LOG: trace")
+	p.mentions(checkout.expect(4, "truce", "up", "--yes", "--plan", plan),
+		"web: not in the plan: env LOG info -> trace", "api: planned, but no longer needed: env LOG info -> debug")
+	require.Contains(t, p.container("NAME-api").Env, "LOG=info")
+	require.Equal(t, 2, p.latestRevision("NAME-web"))
+
+	checkout.edit("LOG: trace", "LOG: debug")
+	checkout.up("--plan", plan)
+	p.requireEditWithOutsideChanges()
+}
+
+func TestSeveralStacks(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	require.NoError(t, os.Remove(filepath.Join(p.dir, "stacks", "dev.yaml")))
+	for i := range 8 {
+		p.write(fmt.Sprintf("stacks/s%d.yaml", i), fmt.Sprintf("swarm: {api: {name: NAME-%d, image: 'truce-demo:1', replicas: 0, env: {WHO: {config: who}}}}", i))
+		p.write(fmt.Sprintf("Pulumi.s%d.yaml", i), fmt.Sprintf("config: {who: stack-%d}", i))
+	}
+	p.mentions(p.expect(3, "truce", "preview"), "several stacks")
+	previews := parseDocument(t, p.must("truce", "preview", "--all", "--json"))
+	require.Len(t, previews, 8)
+	for i, preview := range previews {
+		assert.Equal(t, fmt.Sprint("s", i), preview.Stack)
+		text := fmt.Sprint(preview.Resources)
+		assert.Contains(t, text, fmt.Sprint("stack-", i))
+		assert.Equal(t, 1, strings.Count(text, "stack-"), text)
+	}
+
+	p.write("stacks/s1.yaml", "swarm:\n"+swarmService("1", "placement: {constraints: [node.id==none]}"))
+	p.mentions(p.expect(5, "truce", "up", "--yes", "-s", "s2,s1,s0"), "not started: s0")
+	assert.Equal(t, []string{"WHO=stack-2"}, p.container("NAME-2").Env)
+	assert.Empty(t, p.docker("service", "ls", "-q", "--filter", "name=NAME-0"))
+}
