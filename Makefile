@@ -21,6 +21,7 @@ unit:
 lint: tools
 	go build ./... && go vet ./... && "$(GOLANGCI_LINT)" run --allow-serial-runners ./...
 	cd sandbox && go build ./... && go vet ./... && "$(GOLANGCI_LINT)" run --allow-serial-runners ./...
+	.sandbox/bin/actionlint .github/workflows/*.yml examples/github/*.yml
 
 test: sandbox lint unit
 	$(IN_SANDBOX) cd sandbox && go test ./... -count=1 -timeout 40m -parallel 6

@@ -33,6 +33,7 @@ type app struct {
 	yes     bool
 	grace   time.Duration
 	options automation.Options
+	ci      ciRequest
 
 	results []*automation.Result
 	// code is the exit code of a command that has not failed.
@@ -72,7 +73,10 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		a.json = a.json || slices.Contains(args, "--json")
 		err = problem.Errorf("%v; see: %s --help", strings.TrimSpace(err.Error()), command.CommandPath())
 	}
-	return a.finish(command.Name(), automation.AsError(err))
+	failure := automation.AsError(err)
+	code := a.finish(command.Name(), failure)
+	a.tellCI(ctx, command.Name(), failure)
+	return code
 }
 
 func (a *app) finish(command string, failure *automation.Error) int {

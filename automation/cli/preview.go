@@ -7,21 +7,37 @@ import (
 
 	"github.com/truce-iac/truce/automation"
 	"github.com/truce-iac/truce/automation/internal/report"
+	"github.com/truce-iac/truce/internal/problem"
 )
 
+// markdownBudget leaves a pipeline room for a few lines of its own in a GitHub comment.
+const markdownBudget = 65000
+
 func (a *app) previewCommand() *cobra.Command {
-	var detailed bool
-	var planFile string
+	var detailed, comment bool
+	var planFile, format string
 	command := &cobra.Command{
 		Use: "preview", Short: "Read live state and show what up would change",
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			a.ci = ciRequest{comment: comment, markdown: format == "markdown" && !a.json, stacks: a.requestedStacks()}
+			if format != "text" && format != "markdown" {
+				return problem.Errorf("--format %s is not understood; use text or markdown", format)
+			}
+			if format == "markdown" && a.json {
+				return problem.Errorf("--json and --format markdown both want standard output; use one")
+			}
 			driver, err := a.open()
 			if err != nil {
 				return err
 			}
 			err = a.inParallel(cmd.Context(), driver.Preview)
+			text := a.text()
+			// A report that was cut sends its reader to the log.
+			if a.ci.markdown || a.json && comment {
+				text = a.log
+			}
 			for _, result := range a.results {
-				showPreview(a.text(), result)
+				showPreview(text, result)
 			}
 			if err == nil && planFile != "" {
 				err = driver.Plan(a.results...).Save(planFile)
@@ -34,6 +50,8 @@ func (a *app) previewCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit 2 if there are changes")
 	command.Flags().StringVar(&planFile, "out", "", "save the plan to a `file`, for up --plan")
+	command.Flags().BoolVar(&comment, "comment", false, "keep the report in a comment on the pull request, on GitHub Actions or GitLab CI")
+	command.Flags().StringVar(&format, "format", "text", "print the report as `text|markdown`")
 	return a.engineFlags(command)
 }
 
