@@ -193,7 +193,7 @@ func (a *adoption) try(ctx context.Context) (stackMissing bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if r.Unsettled {
+	if r.unsettled {
 		return false, a.refuseUnsettled(ctx)
 	}
 	a.result.Resources = nil
@@ -240,6 +240,14 @@ func (a *adoption) commit(ctx context.Context, text []byte, stackMissing bool) e
 	if err == nil || slices.ContainsFunc(t.Steps, func(step *engine.Step) bool { return step.Op == apitype.OpImport }) {
 		err = errors.Join(err, os.WriteFile(a.project.Path(a.fileName), text, 0o644))
 		a.result.Notes = append(a.result.Notes, "wrote "+a.fileName+"; add owners for what a pipeline or an autoscaler sets")
+	}
+	if err == nil && len(a.vault) > 0 {
+		var moved mask.Secrets
+		for _, text := range a.vault {
+			moved.Add(text)
+		}
+		err = a.stack.Seal(ctx, func(text string) bool { return moved.Text(text) != text })
+		a.warn("Pulumi's import wrote those values to the backend's history before they were encrypted; rotate them if others can read it")
 	}
 	for i := range a.result.Resources {
 		a.result.Resources[i].Done = err == nil

@@ -99,7 +99,9 @@ func (g *group) describe() Resource {
 		r.Op = Update
 	}
 	if r.Outage = g.serves() && (r.Op == Replace || r.Op == Delete); r.Op == Replace {
-		r.Because = because(main, r.Fields)
+		if r.Because = plan.Because; len(r.Because) == 0 {
+			r.Because = because(main, r.Fields)
+		}
 	}
 	if main.Leftover {
 		r.Effects = append(r.Effects, "an old copy, left by an earlier replacement")

@@ -28,7 +28,7 @@ func (d *Driver) Destroy(ctx context.Context, stack string, confirm func(*Result
 			if err != nil {
 				return err
 			}
-			if r.Unsettled {
+			if r.unsettled {
 				return s.refuseUnsettled(ctx)
 			}
 			if err := s.refuseViolations(); err != nil {

@@ -142,7 +142,7 @@ func (s *session) waitForLock(ctx context.Context, attempt func() error) error {
 			if !rollout.Sleep(ctx, lockPollInterval+time.Duration(time.Now().UnixNano())%lockPollInterval) {
 				return ctx.Err()
 			}
-			if err = s.probeLock(ctx); err == nil {
+			if err = s.stack.ProbeLock(ctx); err == nil {
 				err = errLockFreed
 			}
 		}
@@ -153,9 +153,3 @@ func (s *session) waitForLock(ctx context.Context, attempt func() error) error {
 }
 
 var errLockFreed = errors.New("the lock is free")
-
-// probeLock takes and releases the lock, by refreshing only the stack's root, which stands for nothing.
-func (s *session) probeLock(ctx context.Context) error {
-	_, err := s.stack.Command(ctx, nil, "refresh", "--yes", "--skip-preview", "--target", "**::pulumi:pulumi:Stack::**")
-	return err
-}

@@ -27,6 +27,8 @@ type review struct {
 	groups []*group
 	// missing means that the backend has no such stack yet.
 	missing bool
+	// unsettled means that operations are pending: an update is running, or was killed.
+	unsettled bool
 }
 
 // Preview reads live state, compares it with the program and applies the gate. It writes nothing, to
@@ -85,7 +87,11 @@ func (s *session) prepare(ctx context.Context) error {
 // review previews an operation and fills in the result's resources and violations.
 func (s *session) review(ctx context.Context, kind engine.Kind, driver run.Driver) (*review, error) {
 	s.tell("", "reading live state")
+	// An engine that refreshes does not mention pending operations, so state is read alongside.
+	listed := make(chan error, 1)
+	go func() { listed <- s.listPending(ctx) }()
 	t, err := s.operate(ctx, s.stack, engine.Request{Kind: kind}, driver)
+	listErr := <-listed
 	r := &review{missing: errors.Is(err, engine.ErrNoStack) && kind == engine.Preview}
 	if r.missing {
 		scratch, remove, scratchErr := s.stack.Scratch(ctx, s.project)
@@ -101,10 +107,8 @@ func (s *session) review(ctx context.Context, kind engine.Kind, driver run.Drive
 		return nil, err
 	}
 	r.Transcript, r.groups = t, groupsOf(t)
-	if t.Unsettled {
-		if err := s.listPending(ctx); err != nil {
-			return nil, err
-		}
+	if r.unsettled = len(s.result.Pending) > 0; listErr != nil && !r.missing && t.Complete() {
+		return nil, listErr
 	}
 	s.describe(r)
 	if err := s.gate(r); err != nil {
@@ -179,7 +183,7 @@ func policySteps(t *engine.Transcript) []policy.Step {
 func (s *session) refuseCollisions(r *review) error {
 	var found problem.List
 	for _, g := range r.groups {
-		if g.plan != nil && g.plan.Exists && g.main != nil && g.main.Op == apitype.OpCreate && !r.Unsettled {
+		if g.plan != nil && g.plan.Exists && g.main != nil && g.main.Op == apitype.OpCreate && !r.unsettled {
 			found.Addf(components[string(g.urn.Type())].section+"."+g.urn.Name(),
 				"is already running, but not as part of this stack; take it over with truce adopt, set renamedFrom if only its key changed, or give it another name")
 		}

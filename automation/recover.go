@@ -24,7 +24,7 @@ func (d *Driver) Unlock(ctx context.Context, stack string, confirm func(*Result)
 		if err := s.openState(ctx); err != nil {
 			return err
 		}
-		err := s.probeLock(ctx)
+		err := s.stack.ProbeLock(ctx)
 		locked, ok := errors.AsType[*engine.LockedError](err)
 		if !ok {
 			s.result.Notes = append(s.result.Notes, "the stack is not locked")
@@ -53,7 +53,7 @@ func describePending(op apitype.OperationV2) string {
 
 // refuseUnsettled tells an update that is still running from one that died.
 func (s *session) refuseUnsettled(ctx context.Context) error {
-	if err := s.probeLock(ctx); err != nil {
+	if err := s.stack.ProbeLock(ctx); err != nil {
 		return err
 	}
 	if err := s.listPending(ctx); err != nil {

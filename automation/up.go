@@ -43,17 +43,35 @@ var errStartOver = errors.New("live state kept changing during the update; run i
 // Up previews, applies the gate, updates and watches the rollouts. It creates a missing stack.
 func (d *Driver) Up(ctx context.Context, stack string, options UpOptions) (*Result, error) {
 	return d.with(ctx, stack, func(s *session) error {
-		for _, entry := range options.Allow {
-			if !allowEntry.MatchString(entry) {
-				return problem.Errorf("--allow %s is not understood; write replace:KEY, delete:KEY or create:KEY", entry)
-			}
-		}
-		if err := s.prepare(ctx); err != nil {
+		u, err := s.newUpdate(ctx, options)
+		if err != nil {
 			return err
 		}
-		u := &update{session: s, UpOptions: options}
 		return s.repeat(ctx, func() error { return u.attempt(ctx) })
 	})
+}
+
+// Check makes every check that Up would make before its first write, and stops there.
+func (d *Driver) Check(ctx context.Context, stack string, options UpOptions) (*Result, error) {
+	return d.with(ctx, stack, func(s *session) error {
+		u, err := s.newUpdate(ctx, options)
+		if err != nil {
+			return err
+		}
+		return s.repeat(ctx, func() error {
+			_, err := u.check(ctx)
+			return err
+		})
+	})
+}
+
+func (s *session) newUpdate(ctx context.Context, options UpOptions) (*update, error) {
+	for _, entry := range options.Allow {
+		if !allowEntry.MatchString(entry) {
+			return nil, problem.Errorf("--allow %s is not understood; write replace:KEY, delete:KEY or create:KEY", entry)
+		}
+	}
+	return &update{session: s, UpOptions: options}, s.prepare(ctx)
 }
 
 // repeat runs attempt, again from the preview whenever the stack was locked or live state moved.
@@ -74,13 +92,13 @@ type update struct {
 	wrote          bool
 }
 
-func (u *update) attempt(ctx context.Context) error {
+func (u *update) check(ctx context.Context) (*review, error) {
 	r, err := u.review(ctx, engine.Preview, run.Driver{})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if r.Unsettled {
-		return u.refuseUnsettled(ctx)
+	if r.unsettled {
+		return nil, u.refuseUnsettled(ctx)
 	}
 	allow := u.Allow
 	for _, earlier := range u.approved {
@@ -93,10 +111,15 @@ func (u *update) attempt(ctx context.Context) error {
 	if u.Plan != nil {
 		u.holdToPlan(u.Plan, u.wrote)
 	}
-	if err := u.refuseViolations(); err != nil {
-		if u.wrote {
-			return failf(ExitFailure, "stopped partway: live state moved during the update, and the remaining steps break a rule")
-		}
+	if u.wrote && len(u.result.Violations) > 0 {
+		return nil, failf(ExitFailure, "stopped partway: live state moved during the update, and the remaining steps break a rule")
+	}
+	return r, u.refuseViolations()
+}
+
+func (u *update) attempt(ctx context.Context) error {
+	r, err := u.check(ctx)
+	if err != nil {
 		return err
 	}
 	if changes := u.result.Changes(); len(missingFrom(u.approved, changes, u.wrote)) > 0 {

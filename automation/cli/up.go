@@ -32,7 +32,11 @@ func (a *app) upCommand() *cobra.Command {
 			}
 			// A later stack's mistake is found before an earlier stack is touched.
 			for _, stack := range a.stacks[1:] {
-				if result, err := driver.Validate(cmd.Context(), stack); err != nil {
+				result, err := driver.Validate(cmd.Context(), stack)
+				if err == nil && options.Plan != nil {
+					result, err = driver.Check(cmd.Context(), stack, options)
+				}
+				if err != nil {
 					a.results = append(a.results, result)
 					a.text().Findings(result)
 					return err

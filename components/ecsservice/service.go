@@ -108,7 +108,7 @@ func (d *deployment) deploy() (*ecs.Service, pulumi.StringInput, error) {
 	}
 	// The provider sends only what changed, so what it ignores can never undo an owner's work. A
 	// replacement still starts from the live values in the inputs.
-	if d.stays && d.releasedByOthers() {
+	if d.stays {
 		unsent = append(unsent, "taskDefinition")
 	}
 	if d.before != nil && d.Formerly == nil {

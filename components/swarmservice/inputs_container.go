@@ -102,10 +102,15 @@ func (p Privileges) inputs() docker.ServiceTaskSpecContainerSpecPrivilegesPtrInp
 	return args
 }
 
-func (m Mount) inputs() docker.ServiceTaskSpecContainerSpecMountInput {
+func (m Mount) asSent() Mount {
 	if m.Tmpfs != nil && *m.Tmpfs != (TmpfsOptions{}) {
 		m.Type, m.Volume = "volume", m.Tmpfs.asVolume()
 	}
+	return m
+}
+
+func (m Mount) inputs() docker.ServiceTaskSpecContainerSpecMountInput {
+	m = m.asSent()
 	args := docker.ServiceTaskSpecContainerSpecMountArgs{
 		Type: pulumi.String(cmp.Or(m.Type, "volume")), Source: props.Text(m.Source), Target: pulumi.String(m.Target), ReadOnly: props.Flag(m.ReadOnly),
 	}

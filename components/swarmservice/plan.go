@@ -32,6 +32,7 @@ const (
 const (
 	imagePath    = "taskSpec.containerSpec.image"
 	envPath      = "taskSpec.containerSpec.env"
+	mountsPath   = "taskSpec.containerSpec.mounts"
 	replicasPath = "mode.replicated.replicas"
 )
 
@@ -152,7 +153,24 @@ func (d *deployment) findReplacement(live Args) {
 		d.plan.Changes = slices.DeleteFunc(d.plan.Changes, func(c props.Change) bool { return props.Below(c.Path, "mode") })
 		d.plan.Changes = append(d.plan.Changes, props.Change{Field: "mode", From: from, To: to, Path: "mode.global"})
 	}
-	d.replacement = strings.Join(d.changed(replacing...), ", ")
+	d.plan.Because = d.changed(replacing...)
+	if len(d.changed(mountsPath)) > 0 && d.mountsNeedReplacement(live) {
+		d.plan.Because = append(d.plan.Because, "mounts")
+	}
+}
+
+// mountsNeedReplacement covers volume labels, which the provider replaces the service for, and driver
+// options: when a mount that has them changes or goes, the provider sends an empty mount in its place.
+func (d *deployment) mountsNeedReplacement(live Args) bool {
+	anyLeft := func(from, to []Mount, matters func(VolumeOptions) bool) bool {
+		return slices.ContainsFunc(from, func(m Mount) bool {
+			return matters(props.Or(m.asSent().Volume, VolumeOptions{})) && !slices.ContainsFunc(to, func(other Mount) bool {
+				return props.Equal(d.Resolver.Value(m.inputs()), d.Resolver.Value(other.inputs()))
+			})
+		})
+	}
+	return anyLeft(live.Mounts, d.args.Mounts, func(v VolumeOptions) bool { return len(v.Labels)+len(v.Options) > 0 }) ||
+		anyLeft(d.args.Mounts, live.Mounts, func(v VolumeOptions) bool { return len(v.Labels) > 0 })
 }
 
 // planRetry makes sure that a rollout which failed is tried again, even when Pulumi's state already
@@ -178,7 +196,7 @@ func (d *deployment) needsRetry() bool {
 func (d *deployment) explainRestart(wanted resource.PropertyValue) {
 	variables := props.At(wanted, resource.PropertyPath{"taskSpec", "containerSpec", "env"})
 	switch {
-	case len(d.plan.Changes) == 0, d.replacement != "":
+	case len(d.plan.Changes) == 0, len(d.plan.Because) > 0:
 	case len(d.changed("taskSpec", "endpointSpec")) > len(d.changed("taskSpec.placement")):
 		d.plan.Restart = "tasks restart"
 	case variables.IsObject() && len(variables.ObjectValue()) > 1:

@@ -62,7 +62,8 @@ func (d *deployment) lookUp(missing *problem.List, kind liveswarm.Kind, index in
 	return nil
 }
 
-var fileNoise = regexp.MustCompile(`((secret|config)Id: [^,]+|file[UG]id: 0|fileMode: 292), `)
+// noise is what the provider needs spelled out and a reader does not.
+var noise = regexp.MustCompile(`((secret|config)Id: [^,]+|file[UG]id: 0|fileMode: 292|publishedPort: 0), |, fileUid: 0\b`)
 
 // nameReferences rewrites the plan's changes to speak of names, where the provider speaks of IDs.
 func (d *deployment) nameReferences() error {
@@ -87,7 +88,7 @@ func (d *deployment) nameReferences() error {
 	names := strings.NewReplacer(pairs...)
 	for i := range d.plan.Changes {
 		change := &d.plan.Changes[i]
-		change.From, change.To = fileNoise.ReplaceAllString(names.Replace(change.From), ""), fileNoise.ReplaceAllString(names.Replace(change.To), "")
+		change.From, change.To = noise.ReplaceAllString(names.Replace(change.From), ""), noise.ReplaceAllString(names.Replace(change.To), "")
 	}
 	return nil
 }

@@ -41,7 +41,6 @@ type deployment struct {
 	// given is every ignored path, including those that have become owners.
 	given []note.Owned
 
-	replacement       string
 	declaredPlatforms bool
 
 	registry string
@@ -94,8 +93,8 @@ func (d *deployment) deploy() (*docker.Service, error) {
 	if !d.plan.Exists || settled != nil {
 		settled = append(settled, props.Each[[]string](d.given, func(owned note.Owned) string { return owned.Path })...)
 	}
-	if len(d.changed("mode.global")) > 0 {
-		opts = append(opts, pulumi.ReplaceOnChanges([]string{"mode"}))
+	if len(d.plan.Because) > 0 {
+		opts = append(opts, pulumi.ReplaceOnChanges([]string{"mode", mountsPath}))
 	}
 	opts = append(opts, d.Parent(), check, d.IgnoreChanges(settled...), pulumi.DeleteBeforeReplace(true))
 	return docker.NewService(d.Pulumi(), d.Key, inputs, opts...)
@@ -134,7 +133,7 @@ func (d *deployment) prepare() (*docker.ServiceArgs, error) {
 	if len(unsupported) > 0 && len(d.plan.Changes) > 0 {
 		d.Note(note.Note{Warning: "the update drops what the Docker provider cannot carry: " + strings.Join(unsupported, ", ")})
 	}
-	if err := cmp.Or(d.Resolver.Err, d.nameReferences(), d.CheckReplacement(d.replacement)); err != nil {
+	if err := cmp.Or(d.Resolver.Err, d.nameReferences(), d.CheckReplacement(strings.Join(d.plan.Because, ", "))); err != nil {
 		return nil, err
 	}
 	d.Note(note.Note{Plan: &d.plan})

@@ -95,7 +95,9 @@ func (vault Vault) mapping(v reflect.Value) *yaml.Node {
 	return mapping
 }
 
-func text(value string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value} }
+func text(value string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+}
 
 // Insert adds an entry to a top-level section of a YAML file. Every line of the file stays as it is,
 // unless the section is written in braces.

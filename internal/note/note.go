@@ -40,6 +40,8 @@ type Plan struct {
 	Kept    []Kept         `json:"kept,omitempty"`
 	// Owned lists the provider's property paths whose live values the component carries over.
 	Owned []Owned `json:"owned,omitempty"`
+	// Because lists the changed fields that force a replacement.
+	Because []string `json:"because,omitempty"`
 	// Restart says why or whether tasks restart.
 	Restart string `json:"restart,omitempty"`
 	// Action is what up will do besides the engine's steps.

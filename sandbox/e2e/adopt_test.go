@@ -15,8 +15,9 @@ import (
 func (p *project) adopt(args ...string) outcome {
 	p.t.Helper()
 	o := p.must("truce", append([]string{"adopt", "--yes"}, args...)...)
-	texts := p.backendFiles()
-	texts["output"], texts["stack file"], texts["config"] = o.String(), p.read("stacks/dev.yaml"), p.read("Pulumi.dev.yaml")
+	texts := map[string]string{
+		"output": o.String(), "stack file": p.read("stacks/dev.yaml"), "config": p.read("Pulumi.dev.yaml"), "state": p.must("pulumi", "stack", "export", "-s", "dev").stdout,
+	}
 	for name, text := range texts {
 		assert.False(p.t, strings.Contains(text, "planted-password"), "%s holds the password", name)
 	}

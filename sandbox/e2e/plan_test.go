@@ -54,7 +54,10 @@ func TestSeveralStacks(t *testing.T) {
 		assert.Equal(t, 1, strings.Count(text, "stack-"), text)
 	}
 
+	p.must("truce", "preview", "-s", "s2,s1", "--out", "plan.json")
 	p.write("stacks/s1.yaml", "swarm:\n"+swarmService("1", "placement: {constraints: [node.id==none]}"))
+	p.expect(4, "truce", "up", "--yes", "--plan", "plan.json")
+	require.Empty(t, p.docker("service", "ls", "-q", "--filter", "name=NAME"), "a plan that no longer holds for a later stack must stop the first too")
 	p.mentions(p.expect(5, "truce", "up", "--yes", "-s", "s2,s1,s0"), "not started: s0")
 	assert.Equal(t, []string{"WHO=stack-2"}, p.container("NAME-2").Env)
 	assert.Empty(t, p.docker("service", "ls", "-q", "--filter", "name=NAME-0"))

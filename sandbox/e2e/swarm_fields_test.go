@@ -146,7 +146,7 @@ func TestEverySwarmFieldReadsBackAndCanBeRemoved(t *testing.T) {
 	}
 	assert.Equal(t, tasks, p.taskIDs("NAME-api"))
 
-	// These four can go only with a replacement; everything else goes in place.
+	// These can go only with a replacement; everything else goes in place.
 	p.stack(sharedObjects + `
 swarm:
   api:
@@ -156,12 +156,13 @@ swarm:
     hosts: ["db:127.0.0.5", "cache=127.0.0.6"]
     sysctls: {net.core.somaxconn: 512}
     networks: [{name: front, aliases: [shop]}, NAME-back]
-    mounts: [{source: data, target: /data, volume: {noCopy: true}}]
+    mounts: [{source: data, target: /data, volume: {noCopy: true}}, {type: tmpfs, target: /scratch, tmpfs: {size: 8M, mode: 0750}}]
 `)
 	p.mentions(p.up(), "api: tasks restart", "api: resources.limits.memory 64M removed")
 	assert.Equal(t, live.ID, p.inspect("NAME-api").ID)
 	p.docker("service", "create", "--detach", "--no-resolve-image", "--name", "NAME-stock", "--container-label", "role=api", "--host", "db:127.0.0.5", "--host", "cache:127.0.0.6",
-		"--sysctl", "net.core.somaxconn=512", "--mount", "src=NAME-data,dst=/data,volume-nocopy,volume-label=keep=yes,volume-driver=local", "truce-demo:1")
+		"--sysctl", "net.core.somaxconn=512", "--mount", "src=NAME-data,dst=/data,volume-nocopy,volume-label=keep=yes,volume-driver=local",
+		"--mount", `dst=/scratch,volume-nocopy,volume-driver=local,volume-opt=type=tmpfs,volume-opt=device=tmpfs,"volume-opt=o=noexec,nosuid,nodev,size=8388608,mode=0750"`, "truce-demo:1")
 	assert.Equal(t, p.behaviour("NAME-stock"), p.behaviour("NAME-api"), "an unset field must behave as in docker service create")
 	p.settled()
 }
@@ -185,6 +186,7 @@ swarm:
   zero: {name: NAME-zero, image: 'truce-demo:1', replicas: 0, endpointMode: dnsrr}
   agent: {name: NAME-agent, image: 'truce-demo:1', mode: global, env: {LOG: info}, updateConfig: *quick}
   gpu: {name: NAME-gpu, image: 'truce-demo:1', converge: false, resources: {reservations: {generic: [GPU=UUID1, SSD=3]}}}
+  scratch: {name: NAME-scratch, image: 'truce-demo:1', replicas: 0, mounts: [{type: tmpfs, target: /tmp, tmpfs: {size: 8M}}]}
   windows: {name: NAME-windows, image: 'truce-demo:1', replicas: 0, isolation: hyperv, privileges: {credentialSpec: {file: web.json}, seLinux: {disable: true}}}
 `)
 	p.up()
@@ -199,11 +201,12 @@ swarm:
 	p.changeOutside("NAME-unset", "--force", "--detach")
 	p.settled()
 
-	p.edit("LOG: info", "LOG: debug", "replicas: 0, endpointMode: dnsrr", "mode: global, updateConfig: *quick")
+	p.edit("size: 8M", "size: 16M", "LOG: info", "LOG: debug", "replicas: 0, endpointMode: dnsrr", "mode: global, updateConfig: *quick")
 	p.changeOutside("NAME-unset", "--detach", "--container-label-add", "built=today")
 	p.mentions(p.expect(4, "truce", "up", "--yes"),
-		"! zero: replace swarm service, because of mode", "zero: mode replicated -> global", "! unset: replace swarm service, because of containerLabels built")
-	p.up("--allow", "replace:zero", "--allow", "replace:unset")
+		"! scratch: replace swarm service, because of mounts", "! zero: replace swarm service, because of mode", "zero: mode replicated -> global", "! unset: replace swarm service, because of containerLabels built")
+	p.up("--allow", "replace:zero", "--allow", "replace:unset", "--allow", "replace:scratch")
+	assert.Len(t, p.container("NAME-scratch").Mounts, 1)
 	assert.NotNil(t, p.inspect("NAME-zero").Spec.Mode.Global)
 	assert.Equal(t, []string{"LOG=debug"}, p.container("NAME-agent").Env)
 	p.settled()

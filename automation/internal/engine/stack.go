@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
@@ -26,6 +27,8 @@ type Stack struct {
 	CLI       *CLI
 	Dir, Name string
 	Env       map[string]string
+	// Hosted marks Pulumi Cloud, as opposed to a backend of files or buckets.
+	Hosted bool
 
 	configFile string
 }
@@ -38,7 +41,10 @@ func (s *Stack) Command(ctx context.Context, stdin io.Reader, args ...string) (s
 	for name, value := range s.Env {
 		env = append(env, name+"="+value)
 	}
-	stdout, stderr, _, err := s.CLI.Run(ctx, s.Dir, stdin, nil, nil, env, slices.Concat([]string{"--stack", s.Name}, args)...)
+	if !slices.Contains(args, "ls") {
+		args = slices.Concat([]string{"--stack", s.Name}, args)
+	}
+	stdout, stderr, _, err := s.CLI.Run(ctx, s.Dir, stdin, nil, nil, env, args...)
 	switch {
 	case err == nil:
 		return stdout, nil
@@ -60,6 +66,29 @@ func (s *Stack) JSON(ctx context.Context, out any, args ...string) error {
 // Create makes the stack on its backend.
 func (s *Stack) Create(ctx context.Context) error {
 	_, err := s.Command(ctx, nil, "stack", "init", "--no-select")
+	return err
+}
+
+// ProbeLock returns a LockedError if the stack is locked, and writes nothing to its state.
+func (s *Stack) ProbeLock(ctx context.Context) error {
+	if s.Hosted {
+		var stacks []struct {
+			Name             string
+			UpdateInProgress bool
+		}
+		err := s.JSON(ctx, &stacks, "stack", "ls", "--json")
+		for _, stack := range stacks {
+			if stack.UpdateInProgress && project.ShortName(stack.Name) == project.ShortName(s.Name) {
+				return &LockedError{Locks: []Lock{{Holder: "an update on Pulumi Cloud"}}}
+			}
+		}
+		return err
+	}
+	// No command lists locks. Renaming a stack to itself takes the lock, and then fails before any write.
+	_, err := s.Command(ctx, nil, "stack", "rename", s.Name)
+	if err != nil && strings.Contains(err.Error(), "already exists") {
+		return nil
+	}
 	return err
 }
 

@@ -53,8 +53,6 @@ type Transcript struct {
 	Errors, Warnings []Message
 	// Outputs are the stack's, with secrets blanked.
 	Outputs resource.PropertyValue
-	// Unsettled means that an earlier run left operations pending.
-	Unsettled bool
 
 	request    Request
 	byURN      map[resource.URN]*Step
@@ -146,6 +144,10 @@ func (t *Transcript) begin(m apitype.StepEventMetadata, planning bool) {
 	if step.Changed = slices.Sorted(maps.Keys(m.DetailedDiff)); len(step.Changed) == 0 {
 		step.Changed = slices.Concat(m.Diffs, m.Keys)
 	}
+	// Keys names only top-level properties.
+	if exact := slices.DeleteFunc(slices.Clone(step.Changed), func(path string) bool { return !strings.HasSuffix(string(m.DetailedDiff[path].Kind), "replace") }); len(exact) > 0 {
+		step.Replacing = exact
+	}
 	t.record(step)
 }
 
@@ -201,8 +203,6 @@ func (t *Transcript) addDiagnostic(d *apitype.DiagnosticEvent) {
 		if n.Rollout != nil && (n.Rollout.Failed() || n.Rollout.Seconds >= 1) {
 			t.request.Progress(subject, string(n.Rollout.Outcome))
 		}
-	case strings.Contains(text, "pending operations from previous deployment"):
-		t.Unsettled = true
 	case d.Severity == "error" && !echoes.MatchString(text):
 		t.Errors = append(t.Errors, Message{urn, text})
 	case d.Severity == "warning":

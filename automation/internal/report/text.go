@@ -32,6 +32,8 @@ const (
 type Text struct {
 	Out    io.Writer
 	Colour bool
+	// Hints adds what up will ask for to a preview.
+	Hints bool
 }
 
 // Linef writes one line. A failed write to a closed pipe is not worth a second message.
@@ -63,6 +65,9 @@ func (t Text) Changes(r *automation.Result) {
 			} else {
 				t.Linef(Yellow, "~ %s: %s", change.Key, field)
 			}
+		}
+		if change.Outage && len(r.Violations) == 0 && t.Hints {
+			t.Linef(Dim, "  %s: up needs --allow %s:%[1]s", change.Key, change.Op)
 		}
 		for _, effect := range change.Effects {
 			t.Linef(Dim, "  %s: %s", change.Key, effect)

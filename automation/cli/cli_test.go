@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func runCommand(args ...string) (code int, stdout, stderr string) {
+	var out, log strings.Builder
+	code = Main(args, strings.NewReader(""), &out, &log)
+	return code, out.String(), log.String()
+}
+
+func TestBadUsageIsExit3WithOneJSONDocument(t *testing.T) {
+	t.Setenv("GITHUB_ACTIONS", "")
+	dir := t.TempDir()
+	code, _, _ := runCommand("init", "-C", dir)
+	require.Zero(t, code)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "plan"), []byte(`{"version": 99}`), 0o600))
+	for want, args := range map[string][]string{
+		"unknown command":       {"deploy"},
+		"unknown flag":          {"up", "--force"},
+		"no Pulumi.yaml":        {"preview", "-C", t.TempDir()},
+		`did you mean \"dev\"?`: {"preview", "-C", dir, "-s", "dve"},
+		"is not a stack name":   {"validate", "-C", dir, "-s", "--help"},
+		"pass --yes":            {"up", "-C", dir},
+		"write replace:KEY":     {"up", "-C", dir, "--yes", "--allow", "web"},
+		"upgrade truce":         {"up", "-C", dir, "--yes", "--plan", filepath.Join(dir, "plan")},
+		"name one target":       {"why", "--service", "web"},
+		"has no service":        {"why", "-C", dir, "web"},
+	} {
+		code, stdout, stderr := runCommand(append(args, "--json")...)
+		var document struct{ Version, ExitCode int }
+		require.NoError(t, json.Unmarshal([]byte(stdout), &document), args)
+		assert.Equal(t, []int{3, 3, 1}, []int{code, document.ExitCode, document.Version}, args)
+		assert.Contains(t, stdout, want)
+		assert.NotEmpty(t, stderr)
+	}
+}
+
+func TestValidateReportsAnExpiredRuleAsAViolation(t *testing.T) {
+	t.Setenv("GITHUB_ACTIONS", "")
+	dir := t.TempDir()
+	runCommand("init", "-C", dir)
+	code, stdout, _ := runCommand("validate", "-C", dir)
+	assert.Zero(t, code)
+	assert.Equal(t, "dev: valid\n", stdout)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte("rules: [{name: freeze, deny: [update], expires: 2020-01-01}]"), 0o600))
+	code, stdout, _ = runCommand("validate", "-C", dir)
+	assert.Equal(t, 4, code)
+	assert.Contains(t, stdout, "expired on 2020-01-01 (rule freeze)")
+}
+
+func TestVersionAndCompletion(t *testing.T) {
+	_, stdout, _ := runCommand("version")
+	assert.Regexp(t, `^truce \S+\n$`, stdout)
+	_, stdout, _ = runCommand("completion", "bash")
+	assert.Contains(t, stdout, "__start_truce")
+	dir := t.TempDir()
+	runCommand("init", "-C", dir, "-s", "staging")
+	_, stdout, _ = runCommand("__complete", "up", "-C", dir, "--stack", "")
+	assert.Contains(t, stdout, "staging\n")
+}

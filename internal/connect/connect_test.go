@@ -1,0 +1,67 @@
+package connect
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func given(values map[string]string) Settings { return func(key string) string { return values[key] } }
+
+func isolate(t *testing.T) string {
+	home := t.TempDir()
+	for _, name := range []string{"AWS_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "DOCKER_HOST", "DOCKER_CONTEXT"} {
+		t.Setenv(name, "")
+	}
+	t.Setenv("HOME", home)
+	t.Setenv("AWS_CONFIG_FILE", filepath.Join(home, "config"))
+	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", filepath.Join(home, "credentials"))
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	return home
+}
+
+func TestAWSFollowsProfileRoleAndEndpoints(t *testing.T) {
+	home := isolate(t)
+	_, err := NewAWS(t.Context(), given(nil))
+	require.ErrorContains(t, err, "no AWS region is set")
+
+	var asked string
+	sts := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked = r.Header.Get("Authorization") + " " + r.FormValue("RoleArn") + " " + r.FormValue("ExternalId")
+		fmt.Fprint(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>assumed</AccessKeyId><SecretAccessKey>s</SecretAccessKey>
+			<SessionToken>t</SessionToken><Expiration>2099-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`)
+	}))
+	defer sts.Close()
+	require.NoError(t, os.WriteFile(filepath.Join(home, "config"), []byte("[profile prod]\nregion=eu-west-1\naws_access_key_id=fromprofile\naws_secret_access_key=s\n"), 0o600))
+	account, err := NewAWS(t.Context(), given(map[string]string{
+		"profile": "prod", "assumeRole": `{"roleArn": "arn:aws:iam::1:role/deploy", "externalId": "ours"}`, "endpoints": `[{"sts": "` + sts.URL + `"}]`,
+	}))
+	require.NoError(t, err)
+	credentials, err := account.Config.Credentials.Retrieve(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, "assumed", credentials.AccessKeyID)
+	assert.Regexp(t, "Credential=fromprofile/.*/eu-west-1/.* arn:aws:iam::1:role/deploy ours", asked)
+}
+
+func TestDockerFollowsTheProvidersOrder(t *testing.T) {
+	folder := filepath.Join(isolate(t), ".docker/contexts/meta", fmt.Sprintf("%x", sha256.Sum256([]byte("prod"))))
+	require.NoError(t, os.MkdirAll(folder, 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "meta.json"), []byte(`{"Endpoints": {"docker": {"Host": "ssh://from-context"}}}`), 0o600))
+	t.Setenv("DOCKER_HOST", "unix:///from-env")
+	for want, settings := range map[string]map[string]string{
+		"unix:///from-env": nil, "unix:///from-config": {"host": "unix:///from-config"}, "ssh://from-context": {"host": "unix:///from-config", "context": "prod"},
+	} {
+		daemon, err := FindDaemon(given(settings))
+		require.NoError(t, err)
+		assert.Equal(t, want, daemon.Host)
+	}
+	_, err := FindDaemon(given(map[string]string{"context": "absent"}))
+	assert.ErrorContains(t, err, `context "absent" is not stored`)
+}

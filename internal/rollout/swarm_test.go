@@ -1,0 +1,116 @@
+package rollout
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/moby/moby/api/types/swarm"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func at(second int) time.Time { return start.Add(time.Duration(second) * time.Second) }
+
+func specOf(image string) swarm.TaskSpec {
+	return swarm.TaskSpec{ContainerSpec: &swarm.ContainerSpec{Image: image}}
+}
+
+// swarmTask was created at born and has been in its state since then.
+func swarmTask(image string, slot, born int, state swarm.TaskState) swarm.Task {
+	task := swarm.Task{ID: fmt.Sprint(image, slot, born), Slot: slot, NodeID: "node", Spec: specOf(image), DesiredState: swarm.TaskStateRunning}
+	task.CreatedAt, task.Status = at(born), swarm.TaskStatus{State: state, Timestamp: at(born)}
+	return task
+}
+
+func up(image string, slot, born int) swarm.Task {
+	return swarmTask(image, slot, born, swarm.TaskStateRunning)
+}
+
+func crashed(image string, slot, born, died int) swarm.Task {
+	task := swarmTask(image, slot, born, swarm.TaskStateFailed)
+	task.DesiredState, task.Status.Timestamp, task.Status.Err = swarm.TaskStateShutdown, at(died), "task: non-zero exit (1)"
+	task.Status.ContainerStatus = &swarm.ContainerStatus{ContainerID: "c", ExitCode: 1}
+	return task
+}
+
+func seen(second int, image string, replicas uint64, state swarm.UpdateState, tasks ...swarm.Task) SwarmObservation {
+	service := &swarm.Service{Spec: swarm.ServiceSpec{TaskTemplate: specOf(image), Mode: swarm.ServiceMode{Replicated: &swarm.ReplicatedService{Replicas: &replicas}}}}
+	if state != "" {
+		service.UpdateStatus = &swarm.UpdateStatus{State: state, Message: string(state)}
+	}
+	return SwarmObservation{At: at(second), Service: service, Tasks: tasks}
+}
+
+func TestSwarmVerdicts(t *testing.T) {
+	const updating, completed = swarm.UpdateStateUpdating, swarm.UpdateStateCompleted
+	old, restarting := up("v1", 1, -100), swarmTask("v2", 1, 16, swarm.TaskStateReady)
+	pending := swarmTask("v2", 1, 0, swarm.TaskStatePending)
+	pending.Status.Err = "no suitable node (insufficient resources on 1 node)"
+	onLostNode := seen(6, "v2", 1, "", up("v2", 1, 0))
+	onLostNode.Nodes = []swarm.Node{{ID: "node", Status: swarm.NodeStatus{State: swarm.NodeStateDown}}}
+
+	// Every observation but the last must leave the watch waiting.
+	for name, c := range map[string]struct {
+		unchanged bool
+		replay    []SwarmObservation
+		want      Outcome
+	}{
+		"new tasks must outlast the monitor window": {want: Healthy, replay: []SwarmObservation{
+			seen(1, "v2", 1, "", up("v2", 1, 1)), seen(5, "v2", 1, "", up("v2", 1, 1)), seen(6, "v2", 1, "", up("v2", 1, 1)),
+		}},
+		"old tasks do not count": {want: Waiting, replay: []SwarmObservation{seen(1, "v2", 1, "", old), seen(60, "v2", 1, "", old)}},
+		"start-first is not done while Swarm is updating": {want: Healthy, replay: []SwarmObservation{
+			seen(1, "v2", 1, updating, old, up("v2", 1, 1)), seen(30, "v2", 1, updating, old, up("v2", 1, 1)), seen(31, "v2", 1, completed, up("v2", 1, 1)),
+		}},
+		"one crash, then a task that outlives it": {want: Healthy, replay: []SwarmObservation{
+			seen(16, "v2", 1, "", crashed("v2", 1, 0, 15), restarting),
+			seen(21, "v2", 1, "", crashed("v2", 1, 0, 15), up("v2", 1, 21)),
+			seen(35, "v2", 1, "", crashed("v2", 1, 0, 15), up("v2", 1, 21)),
+			seen(38, "v2", 1, "", crashed("v2", 1, 0, 15), up("v2", 1, 21)),
+		}},
+		"deaths after Swarm's own window are a crash loop, though history is trimmed": {want: Failing, replay: []SwarmObservation{
+			seen(16, "v2", 1, updating, crashed("v2", 1, 0, 15), restarting),
+			seen(36, "v2", 1, completed, crashed("v2", 1, 20, 35), swarmTask("v2", 1, 36, swarm.TaskStateReady)),
+			seen(56, "v2", 1, completed, crashed("v2", 1, 40, 55), swarmTask("v2", 1, 56, swarm.TaskStateReady)),
+		}},
+		"a rollback is waited for, and is a failure": {want: RolledBack, replay: []SwarmObservation{
+			seen(2, "v1", 1, swarm.UpdateStateRollbackStarted, crashed("v2", 1, 0, 1)),
+			seen(8, "v1", 1, swarm.UpdateStateRollbackCompleted, crashed("v2", 1, 0, 1), up("v1", 1, 2)),
+		}},
+		"resources get time to come free": {want: Unschedulable, replay: []SwarmObservation{
+			seen(1, "v2", 1, updating, pending), seen(20, "v2", 1, updating, pending), seen(26, "v2", 1, updating, pending),
+		}},
+		"a task on a lost node is not running": {want: Waiting, replay: []SwarmObservation{onLostNode}},
+		"someone else's spec":                  {want: Superseded, replay: []SwarmObservation{seen(1, "v3", 1, updating, old)}},
+		"removed":                              {want: Removed, replay: []SwarmObservation{{At: at(1)}}},
+		"no replicas":                          {want: Healthy, replay: []SwarmObservation{seen(1, "v2", 0, "")}},
+		"unchanged and healthy adds no wait, even after an old rollback": {unchanged: true, want: Healthy, replay: []SwarmObservation{
+			seen(0, "v1", 1, swarm.UpdateStateRollbackCompleted, old, crashed("v2", 1, -200, -199)),
+		}},
+		"unchanged, but only between two crashes": {unchanged: true, want: Waiting, replay: []SwarmObservation{
+			seen(21, "v2", 1, "", crashed("v2", 1, 0, 15), up("v2", 1, 20)),
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			judge := SwarmJudge{Before: seen(0, "v1", 1, "", old), Submitted: func(s swarm.Service) bool { return s.Spec.TaskTemplate.ContainerSpec.Image == "v2" }}
+			if c.unchanged {
+				judge = SwarmJudge{Before: c.replay[0]}
+			}
+			last := len(c.replay) - 1
+			for i, observation := range c.replay[:last] {
+				require.Equal(t, Waiting, judge.Judge(observation).Outcome, "observation %d", i)
+			}
+			assert.Equal(t, c.want, judge.Judge(c.replay[last]).Outcome)
+		})
+	}
+}
+
+func TestOnlyAServiceThatCannotRecoverIsRetried(t *testing.T) {
+	waiting := swarmTask("v1", 2, 5, swarm.TaskStatePending)
+	assert.False(t, SwarmNeedsRetry(seen(9, "v1", 2, "", up("v1", 1, 0), crashed("v1", 2, 0, 4), waiting)), "a restart would harm the task that serves")
+	assert.True(t, SwarmNeedsRetry(seen(9, "v1", 1, "", crashed("v1", 1, 0, 4))))
+	assert.True(t, SwarmNeedsRetry(seen(9, "v1", 1, swarm.UpdateStatePaused, up("v1", 1, 0))))
+}
