@@ -7,8 +7,10 @@ import (
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
+	"github.com/truce-iac/truce/components"
 	"github.com/truce-iac/truce/components/ecsservice"
 	"github.com/truce-iac/truce/components/swarmservice"
+	"github.com/truce-iac/truce/internal/fields"
 )
 
 // file is a stack file. Each section maps keys to things.
@@ -20,6 +22,7 @@ type file struct {
 	Volumes  map[string]volume       `yaml:"volumes" doc:"Swarm volumes; each node makes its own on first use, and none is ever deleted"`
 	Secrets  map[string]content      `yaml:"secrets" doc:"Swarm secrets; short form is the data"`
 	Configs  map[string]content      `yaml:"configs" doc:"Swarm configs; short form is the data"`
+	Compose  map[string]composeStack `yaml:"compose" doc:"Compose files, deployed as docker stack deploy would; short form is the file"`
 }
 
 type cluster struct {
@@ -42,6 +45,24 @@ type ecsService struct {
 type swarmService struct {
 	swarmservice.Args `yaml:",inline"`
 	History           history `yaml:",inline"`
+
+	// origin is set for a service of a Compose file, which refers to everything by live name.
+	origin *composeOrigin
+}
+
+type composeStack struct {
+	File      []string                  `yaml:"file" is:"required,short" doc:"a Compose file, or several to merge in order"`
+	Name      string                    `yaml:"name" doc:"the Docker stack's name, which starts each live name; default the key"`
+	Variables map[string]fields.Value   `yaml:"variables" doc:"values for interpolation, which win over the environment's"`
+	Owners    swarmservice.Owners       `yaml:"owners" doc:"owners of fields in every service"`
+	Converge  components.Converge       `yaml:"converge" doc:"how every rollout is watched; false detaches"`
+	Services  map[string]composeService `yaml:"services" doc:"settings for single services, by their names in the Compose file"`
+}
+
+type composeService struct {
+	Owners   *swarmservice.Owners `yaml:"owners" doc:"replaces the owners given for every service"`
+	Converge *components.Converge `yaml:"converge" doc:"replaces the converge given for every service"`
+	History  history              `yaml:",inline"`
 }
 
 type network struct {
@@ -51,6 +72,7 @@ type network struct {
 	Internal   bool              `yaml:"internal" doc:"no route to the outside"`
 	IPv6       bool              `yaml:"ipv6" doc:"give tasks IPv6 addresses too"`
 	Subnets    []string          `yaml:"subnets" doc:"such as 10.20.0.0/24; default a free one"`
+	IPAMDriver string            `yaml:"ipamDriver" doc:"what hands out addresses; default Docker's own"`
 	Options    map[string]string `yaml:"options" doc:"the driver's options, such as encrypted"`
 	Labels     map[string]string `yaml:"labels" doc:"labels of the network"`
 }
@@ -68,6 +90,9 @@ type content struct {
 	Name string             `yaml:"name" doc:"a fixed live name, which makes a change of content replace its services; default a new name for each content"`
 	// The provider has no labels for configs.
 	Labels map[string]string `yaml:"labels" doc:"labels, for a secret"`
+
+	// rotates is set for the content of a Compose file, whose Name gives way while other content holds it.
+	rotates bool
 }
 
 // FileType is the Go type of a stack file, from which its schema and reference are generated.

@@ -17,12 +17,7 @@ import (
 	"github.com/truce-iac/truce/internal/project"
 	"github.com/truce-iac/truce/internal/run"
 	"github.com/truce-iac/truce/internal/taskfile"
-)
-
-// Swarm's limits on content.
-const (
-	largestSecret = 500<<10 - 1
-	largestConfig = 1000<<10 - 1
+	"github.com/truce-iac/truce/stacks/internal/compose"
 )
 
 var keyPattern = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_-]*$`)
@@ -55,6 +50,7 @@ func Load(p *project.Project, stack string, config decode.Config) (*Stack, error
 	s := &Stack{name: stack, doc: doc, folder: p.Folder}
 	problems := doc.Decode(&s.file, decode.Options{Config: config})
 	found := slices.Concat(s.checkKeys(), s.checkECS(), s.checkSwarm(), s.checkShared())
+	found = append(found, s.expandCompose()...)
 	if err := append(problems, doc.Locate(found)...).Err(); err != nil {
 		return nil, err
 	}
@@ -62,7 +58,13 @@ func Load(p *project.Project, stack string, config decode.Config) (*Stack, error
 }
 
 // Locate gives problems that were found later the lines of their fields.
-func (s *Stack) Locate(problems problem.List) problem.List { return s.doc.Locate(problems) }
+func (s *Stack) Locate(problems problem.List) problem.List {
+	var located problem.List
+	for _, p := range problems {
+		located = append(located, s.doc.Locate(s.traceToCompose(p))...)
+	}
+	return located
+}
 
 func (s *Stack) liveName(declared, key string) string {
 	return cmp.Or(declared, run.DefaultName(s.name, key))
@@ -152,10 +154,10 @@ func (s *Stack) checkShared() problem.List {
 		}
 	}
 	for key, secret := range s.file.Secrets {
-		s.file.Secrets[key] = s.readContent(&found, "secrets."+key, secret, largestSecret)
+		s.file.Secrets[key] = s.readContent(&found, "secrets."+key, secret, compose.LargestSecret)
 	}
 	for key, config := range s.file.Configs {
-		if s.file.Configs[key] = s.readContent(&found, "configs."+key, config, largestConfig); len(config.Labels) > 0 {
+		if s.file.Configs[key] = s.readContent(&found, "configs."+key, config, compose.LargestConfig); len(config.Labels) > 0 {
 			found.Addf("configs."+key+".labels", "cannot be deployed, because the Docker provider has no labels for configs; remove them")
 		}
 	}

@@ -48,6 +48,11 @@ func Declare(ctx *pulumi.Context, p *project.Project) error {
 		run.Of(ctx).Tell(nil, note.Note{Problems: problem.From(err)})
 		return err
 	}
+	if run.Of(ctx).Driver == nil {
+		for _, warning := range s.Warnings {
+			_ = ctx.Log.Warn(warning.String(), nil)
+		}
+	}
 	b := &builder{Stack: s, ctx: ctx, outputs: map[string]pulumi.Map{}}
 	err = errors.Join(b.declareSwarm(), b.declareECS())
 	b.pending.Wait()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/truce-iac/truce/components/swarmservice"
 	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/liveswarm"
 	"github.com/truce-iac/truce/internal/props"
 	"github.com/truce-iac/truce/internal/run"
 )
@@ -35,8 +36,16 @@ func (b *builder) declareSwarm() error {
 	if err != nil {
 		return err
 	}
+	namedNetworks := byLiveName(networks, func(key string) string { return b.liveName(b.file.Networks[key].Name, key) })
+	namedSecrets := byLiveName(secrets, func(key string) string { return b.file.Secrets[key].Name })
+	namedConfigs := byLiveName(configs, func(key string) string { return b.file.Configs[key].Name })
 	for key, service := range b.file.Swarm {
-		service.Mounts = props.Each[[]swarmservice.Mount](service.Mounts, b.linkVolume)
+		networks, secrets, configs := networks, secrets, configs
+		if service.origin != nil {
+			networks, secrets, configs = namedNetworks, namedSecrets, namedConfigs
+		} else {
+			service.Mounts = props.Each[[]swarmservice.Mount](service.Mounts, b.linkVolume)
+		}
 		service.Secrets, service.Configs = linkFiles(service.Secrets, secrets), linkFiles(service.Configs, configs)
 		service.Networks = props.Each[[]swarmservice.Network](service.Networks, func(n swarmservice.Network) swarmservice.Network {
 			key, _ := fields.Literal(n.Name)
@@ -63,6 +72,16 @@ func declareEach[T any](section map[string]T, declare func(string, T) (object, e
 		}
 	}
 	return made, nil
+}
+
+func byLiveName(made map[string]object, nameOf func(key string) string) map[string]object {
+	named := map[string]object{}
+	for key, o := range made {
+		if name := nameOf(key); name != "" {
+			named[name] = o
+		}
+	}
+	return named
 }
 
 func linkFiles(files []swarmservice.File, declared map[string]object) []swarmservice.File {
@@ -99,7 +118,7 @@ func overlay[M ~map[string]V, V any](base, top M) M {
 func (b *builder) declareNetwork(key string, n network) (object, error) {
 	args := &docker.NetworkArgs{
 		Name: pulumi.String(b.liveName(n.Name, key)), Driver: pulumi.String(cmp.Or(n.Driver, "overlay")),
-		Attachable: props.Flag(n.Attachable), Internal: props.Flag(n.Internal), Ipv6: props.Flag(n.IPv6),
+		Attachable: props.Flag(n.Attachable), Internal: props.Flag(n.Internal), Ipv6: props.Flag(n.IPv6), IpamDriver: props.Text(n.IPAMDriver),
 		Labels: props.Each[docker.NetworkLabelArray](slices.Sorted(maps.Keys(n.Labels)), func(name string) docker.NetworkLabelInput {
 			return docker.NetworkLabelArgs{Label: pulumi.String(name), Value: pulumi.String(n.Labels[name])}
 		}),
@@ -128,7 +147,11 @@ func (b *builder) declareSecret(key string, c content) (object, error) {
 	if text, literal := fields.Literal(c.Data); literal {
 		run.Of(b.ctx).Secrets.Add(text)
 	}
-	made, err := docker.NewSecret(b.ctx, run.DefaultName(b.name, key), &docker.SecretArgs{
+	resource, err := b.nameContent(liveswarm.Secret, key, &c)
+	if err != nil {
+		return object{}, err
+	}
+	made, err := docker.NewSecret(b.ctx, resource, &docker.SecretArgs{
 		Name: props.Text(c.Name), Data: run.Secret(c.encoded()),
 		Labels: props.Each[docker.SecretLabelArray](slices.Sorted(maps.Keys(c.Labels)), func(name string) docker.SecretLabelInput {
 			return docker.SecretLabelArgs{Label: pulumi.String(name), Value: pulumi.String(c.Labels[name])}
@@ -141,7 +164,11 @@ func (b *builder) declareSecret(key string, c content) (object, error) {
 }
 
 func (b *builder) declareConfig(key string, c content) (object, error) {
-	made, err := docker.NewServiceConfig(b.ctx, run.DefaultName(b.name, key), &docker.ServiceConfigArgs{Name: props.Text(c.Name), Data: c.encoded()})
+	resource, err := b.nameContent(liveswarm.Config, key, &c)
+	if err != nil {
+		return object{}, err
+	}
+	made, err := docker.NewServiceConfig(b.ctx, resource, &docker.ServiceConfigArgs{Name: props.Text(c.Name), Data: c.encoded()})
 	if err != nil {
 		return object{}, err
 	}

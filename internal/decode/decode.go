@@ -32,7 +32,15 @@ type decoder struct {
 	problems problem.List
 }
 
-type entry struct{ key, value *yaml.Node }
+// Entry is a key of a mapping with its value, aliases followed.
+type Entry struct{ Key, Value *yaml.Node }
+
+// Entries lists the mapping at path with merge keys applied, for a caller that walks the document itself.
+func (d *Document) Entries(path string, mapping *yaml.Node) ([]Entry, problem.List) {
+	dec := decoder{doc: d}
+	entries := dec.entries(path, mapping)
+	return entries, dec.problems
+}
 
 // Decode fills the struct that out points to.
 func (d *Document) Decode(out any, options Options) problem.List {
@@ -47,7 +55,7 @@ func (d *Document) Decode(out any, options Options) problem.List {
 func (d *decoder) failf(path string, node *yaml.Node, format string, args ...any) {
 	d.doc.unread[path] = true
 	d.problems = append(d.problems, problem.Problem{
-		File: d.doc.Name, Line: node.Line, Field: path, Message: fmt.Sprintf(format, args...),
+		File: d.doc.fileOf(node), Line: node.Line, Field: path, Message: fmt.Sprintf(format, args...),
 	})
 }
 
@@ -70,7 +78,7 @@ func (d *decoder) value(path string, node *yaml.Node, out reflect.Value, f field
 		}
 	case out.Kind() == reflect.Slice:
 		d.list(path, node, out, f)
-	case hasShorthand && (node.Kind == yaml.ScalarNode || d.configKey(node) != ""):
+	case out.Type() == fields.ValueType, hasShorthand && (node.Kind == yaml.ScalarNode || d.configKey(node) != ""):
 		d.scalar(path, node, out, f)
 	case out.Kind() == reflect.Struct:
 		d.object(path, node, out)
@@ -88,7 +96,7 @@ func (d *decoder) object(path string, node *yaml.Node, out reflect.Value) {
 		return
 	}
 	for _, e := range d.entries(path, node) {
-		key := e.key.Value
+		key := e.Key.Value
 		if renamed, ok := d.Rename[strings.ToLower(key)]; ok && path == "" {
 			key = renamed
 		}
@@ -98,13 +106,13 @@ func (d *decoder) object(path string, node *yaml.Node, out reflect.Value) {
 		switch {
 		case at >= 0:
 			child := problem.Join(path, known[at].Key)
-			d.doc.lines[child] = e.key.Line
-			d.value(child, e.value, out.FieldByIndex(known[at].Index), known[at])
-		case strings.HasPrefix(key, "x-"), d.AnyCase && isBlank(e.value):
+			d.doc.nodes[child] = e.Key
+			d.value(child, e.Value, out.FieldByIndex(known[at].Index), known[at])
+		case strings.HasPrefix(key, "x-"), d.AnyCase && isBlank(e.Value):
 		case path == "" && slices.ContainsFunc(d.Skip, func(s string) bool { return strings.EqualFold(s, key) }):
 		default:
 			keys := fields.Keys(out.Type())
-			d.failf(problem.Join(path, key), e.key, "unknown key; %s", problem.Hint(key, keys))
+			d.failf(problem.Join(path, key), e.Key, "unknown key; %s", problem.Hint(key, keys))
 			if meant, ok := problem.Closest(key, keys); ok {
 				d.doc.unread[problem.Join(path, meant)] = true
 			}
@@ -128,14 +136,14 @@ func (d *decoder) list(path string, node *yaml.Node, out reflect.Value, f fields
 	}
 	out.Set(reflect.MakeSlice(out.Type(), len(items), len(items)))
 	for i, item := range items {
-		d.doc.lines[problem.Index(path, i)] = item.Line
+		d.doc.nodes[problem.Index(path, i)] = item
 		d.item(problem.Index(path, i), item, out.Index(i), f)
 	}
 }
 
 // item decodes a member of a list or a map, where a null is text like any other.
 func (d *decoder) item(path string, node *yaml.Node, out reflect.Value, f fields.Field) {
-	if isText(out.Type()) && isNull(target(node)) && !d.AnyCase {
+	if fields.IsText(out.Type()) && isNull(target(node)) && !d.AnyCase {
 		d.scalar(path, target(node), out, f)
 		return
 	}
@@ -145,19 +153,17 @@ func (d *decoder) item(path string, node *yaml.Node, out reflect.Value, f fields
 	}
 }
 
-func isText(t reflect.Type) bool { return t.Kind() == reflect.String || t == fields.StringInput }
-
 func (d *decoder) dictionary(path string, node *yaml.Node, out reflect.Value, f fields.Field) {
-	if node.Kind == yaml.SequenceNode && isText(out.Type().Elem()) {
+	if node.Kind == yaml.SequenceNode && fields.IsText(out.Type().Elem()) {
 		node = d.pairsAsMapping(path, node)
 	}
 	out.Set(reflect.MakeMap(out.Type()))
 	for _, e := range d.entries(path, node) {
-		child := problem.Join(path, e.key.Value)
-		d.doc.lines[child] = e.key.Line
+		child := problem.Join(path, e.Key.Value)
+		d.doc.nodes[child] = e.Key
 		item := reflect.New(out.Type().Elem()).Elem()
-		d.item(child, e.value, item, f)
-		out.SetMapIndex(reflect.ValueOf(e.key.Value), item)
+		d.item(child, e.Value, item, f)
+		out.SetMapIndex(reflect.ValueOf(e.Key.Value), item)
 	}
 }
 
@@ -188,11 +194,11 @@ func (d *decoder) pairsAsMapping(path string, list *yaml.Node) *yaml.Node {
 func (d *decoder) namedPair(path string, item, blank *yaml.Node) (key, value *yaml.Node) {
 	value = blank
 	for _, e := range d.entries(path, item) {
-		switch strings.ToLower(e.key.Value) {
+		switch strings.ToLower(e.Key.Value) {
 		case "name", "key":
-			key = target(e.value)
+			key = target(e.Value)
 		case "value", "valuefrom":
-			value = e.value
+			value = e.Value
 		default:
 			return nil, nil
 		}
@@ -201,12 +207,12 @@ func (d *decoder) namedPair(path string, item, blank *yaml.Node) (key, value *ya
 }
 
 // entries lists a mapping's keys with merge keys applied; its own keys win, then earlier merges.
-func (d *decoder) entries(path string, node *yaml.Node) []entry {
+func (d *decoder) entries(path string, node *yaml.Node) []Entry {
 	if node.Kind != yaml.MappingNode {
 		d.failf(path, node, "expected keys and values; write them as key: value, with a space after the colon")
 		return nil
 	}
-	var own, merged []entry
+	var own, merged []Entry
 	seen := map[string]int{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, value := target(pair[0]), target(pair[1])
@@ -224,12 +230,12 @@ func (d *decoder) entries(path string, node *yaml.Node) []entry {
 			d.failf(problem.Join(path, key.Value), key, "duplicate key, first given on line %d; keep one", first)
 		default:
 			seen[key.Value] = key.Line
-			own = append(own, entry{key, value})
+			own = append(own, Entry{key, value})
 		}
 	}
 	for _, e := range merged {
-		if _, overridden := seen[e.key.Value]; !overridden {
-			seen[e.key.Value] = e.key.Line
+		if _, overridden := seen[e.Key.Value]; !overridden {
+			seen[e.Key.Value] = e.Key.Line
 			own = append(own, e)
 		}
 	}

@@ -4,6 +4,7 @@ package decode
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,10 +30,19 @@ type Document struct {
 	// Root is nil if the file is empty.
 	Root *yaml.Node
 
-	lines map[string]int
+	// origins names the file of each node, in a document that was put together from several.
+	origins map[*yaml.Node]string
+	nodes   map[string]*yaml.Node
 	// unread holds fields whose value could not be read; further complaints about them would be noise.
 	unread map[string]bool
 }
+
+// Assemble makes a document of nodes that come from the files that origins names.
+func Assemble(name string, root *yaml.Node, origins map[*yaml.Node]string) *Document {
+	return &Document{Name: name, Root: root, origins: origins, nodes: map[string]*yaml.Node{}, unread: map[string]bool{}}
+}
+
+func (d *Document) fileOf(node *yaml.Node) string { return cmp.Or(d.origins[node], d.Name) }
 
 // Parse reads one YAML file of the folder.
 func (f *Folder) Parse(name string) (*Document, error) {
@@ -45,7 +55,7 @@ func (f *Folder) Parse(name string) (*Document, error) {
 
 // Parse reads a YAML document from UTF-8 text.
 func Parse(name string, text []byte) (*Document, error) {
-	doc := &Document{Name: name, lines: map[string]int{}, unread: map[string]bool{}}
+	doc := Assemble(name, nil, nil)
 	parser := yaml.NewDecoder(bytes.NewReader(text))
 	for {
 		var node yaml.Node
@@ -72,27 +82,25 @@ func (d *Document) Locate(problems problem.List) problem.List {
 	var located problem.List
 	for _, p := range problems {
 		if p.File == "" {
-			line, readable := d.find(p.Field)
+			node, readable := d.find(p.Field)
 			if !readable {
 				continue
 			}
-			p.File, p.Line = d.Name, line
+			p.File, p.Line = d.fileOf(node), node.Line
 		}
 		located = append(located, p)
 	}
 	return located
 }
 
-func (d *Document) find(field string) (line int, readable bool) {
+func (d *Document) find(field string) (node *yaml.Node, readable bool) {
 	for ; field != ""; field = field[:max(0, strings.LastIndexAny(field, ".["))] {
 		if d.unread[field] {
-			return 0, false
+			return nil, false
 		}
-		if line == 0 {
-			line = d.lines[field]
-		}
+		node = cmp.Or(node, d.nodes[field])
 	}
-	return max(line, 1), true
+	return cmp.Or(node, &yaml.Node{Line: 1}), true
 }
 
 type budget struct{ values, text int }

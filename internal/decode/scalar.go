@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/truce-iac/truce/internal/fields"
@@ -22,11 +21,23 @@ import (
 type Config func(key string) (ConfigValue, error)
 
 // ConfigValue is what a config key holds.
-type ConfigValue struct {
-	Text   string
-	Secret bool
-	// Unknown marks a value that only the engine can supply.
-	Unknown bool
+type ConfigValue = fields.Value
+
+// Tags of the scalars that Scalar makes.
+const (
+	secretTag  = "!!secret"
+	unknownTag = "!!unknown"
+)
+
+// Scalar makes a node that decodes as {config: KEY} would if the key held value.
+func Scalar(value ConfigValue, line int) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value.Text, Line: line}
+	if value.Secret {
+		node.Tag = secretTag
+	} else if value.Unknown {
+		node.Tag = unknownTag
+	}
+	return node
 }
 
 func (d *decoder) configKey(node *yaml.Node) string {
@@ -37,7 +48,7 @@ func (d *decoder) configKey(node *yaml.Node) string {
 }
 
 func (d *decoder) scalar(path string, node *yaml.Node, out reflect.Value, f fields.Field) {
-	value := ConfigValue{Text: node.Value}
+	value := ConfigValue{Text: node.Value, Secret: node.Tag == secretTag, Unknown: node.Tag == unknownTag}
 	if key := d.configKey(node); key != "" {
 		var err error
 		if value, err = d.Config(key); err != nil {
@@ -53,11 +64,11 @@ func (d *decoder) scalar(path string, node *yaml.Node, out reflect.Value, f fiel
 	}
 
 	switch {
-	case out.Type() == fields.StringInput && (value.Secret || value.Unknown):
-		out.Set(reflect.ValueOf(pulumi.ToSecret(pulumi.String(value.Text))))
+	case out.Type() == fields.ValueType:
+		out.Set(reflect.ValueOf(value))
 	case value.Text == "" && d.AnyCase && f.Type == fields.StringInput:
 	case out.Type() == fields.StringInput:
-		out.Set(reflect.ValueOf(pulumi.String(value.Text)))
+		out.Set(reflect.ValueOf(value.Input()))
 	case value.Secret:
 		d.failf(path, node, "cannot be kept secret; set the config key without --secret")
 	case value.Unknown:

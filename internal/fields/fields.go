@@ -23,6 +23,30 @@ var StringInput = reflect.TypeFor[pulumi.StringInput]()
 // StringList is the type of a field that takes a list of those, or another resource's list.
 var StringList = reflect.TypeFor[pulumi.StringArrayInput]()
 
+// Value is text that may come from Pulumi config, for a field whose text is needed before the engine runs.
+type Value struct {
+	Text   string
+	Secret bool
+	// Unknown marks a value that only the engine can supply.
+	Unknown bool
+}
+
+// ValueType is the type of Value, which a file writes as one value.
+var ValueType = reflect.TypeFor[Value]()
+
+// Input returns the text as an input, secret unless it is known not to be.
+func (v Value) Input() pulumi.StringInput {
+	if v.Secret || v.Unknown {
+		return pulumi.ToSecret(pulumi.String(v.Text)).(pulumi.StringOutput)
+	}
+	return pulumi.String(v.Text)
+}
+
+// IsText reports whether a type holds any text.
+func IsText(t reflect.Type) bool {
+	return t.Kind() == reflect.String || t == StringInput || t == ValueType
+}
+
 // Field is one setting of a struct.
 type Field struct {
 	Key      string

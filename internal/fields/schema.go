@@ -40,6 +40,8 @@ func schemaOf(t reflect.Type, f Field) *jsonschema.Schema {
 	switch kind := t.Kind(); {
 	case t == StringList:
 		return schemaOf(reflect.SliceOf(StringInput), f)
+	case t == ValueType:
+		return either(ref("text"))
 	case kind == reflect.Slice:
 		item := schemaOf(t.Elem(), f)
 		if schema = either(&jsonschema.Schema{Type: "array", Items: item}, of("null")); t.Elem().Kind() != reflect.Struct {
@@ -50,7 +52,7 @@ func schemaOf(t reflect.Type, f Field) *jsonschema.Schema {
 		schema = either(objectSchema(t), of("null"))
 	case kind == reflect.Map:
 		schema = either(&jsonschema.Schema{Type: "object", AdditionalProperties: schemaOf(t.Elem(), f)}, of("null"))
-		if t.Elem() == StringInput || t.Elem().Kind() == reflect.String {
+		if IsText(t.Elem()) {
 			schema.AnyOf = append(schema.AnyOf, of("array"))
 		}
 	case f.Enum != nil:

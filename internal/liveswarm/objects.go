@@ -19,7 +19,12 @@ const (
 )
 
 // Object is a network, a secret or a config.
-type Object struct{ ID, Name string }
+type Object struct {
+	ID, Name string
+	// Labels is set for a secret, and Data for a config.
+	Labels map[string]string
+	Data   []byte
+}
 
 // Objects lists every object of a kind.
 func (c *Client) Objects(ctx context.Context, kind Kind) ([]Object, error) {
@@ -46,25 +51,25 @@ func (c *Client) list(ctx context.Context, kind Kind) ([]Object, error) {
 	case Secret:
 		secrets, err := c.API.SecretList(ctx, client.SecretListOptions{})
 		for _, secret := range secrets.Items {
-			objects = append(objects, Object{secret.ID, secret.Spec.Name})
+			objects = append(objects, Object{ID: secret.ID, Name: secret.Spec.Name, Labels: secret.Spec.Labels})
 		}
 		return objects, err
 	case Config:
 		configs, err := c.API.ConfigList(ctx, client.ConfigListOptions{})
 		for _, config := range configs.Items {
-			objects = append(objects, Object{config.ID, config.Spec.Name})
+			objects = append(objects, Object{ID: config.ID, Name: config.Spec.Name, Data: config.Spec.Data})
 		}
 		return objects, err
 	}
 	networks, err := c.API.NetworkList(ctx, client.NetworkListOptions{})
 	for _, network := range networks.Items {
 		if network.Scope == "swarm" {
-			objects = append(objects, Object{network.ID, network.Name})
+			objects = append(objects, Object{ID: network.ID, Name: network.Name})
 		} else if network.Name == "host" || network.Name == "bridge" {
 			// Each node has its own; services refer to a stand-in that only this query shows.
 			found, err := c.API.NetworkInspect(ctx, network.Name, client.NetworkInspectOptions{Scope: "swarm"})
 			if err == nil {
-				objects = append(objects, Object{found.Network.ID, network.Name})
+				objects = append(objects, Object{ID: found.Network.ID, Name: network.Name})
 			}
 		}
 	}

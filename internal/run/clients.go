@@ -16,6 +16,20 @@ import (
 // Swarm returns the client for the daemon that the component's Docker provider reaches.
 func (c *Component) Swarm() (*liveswarm.Client, error) { return Client(c, "docker", liveswarm.New) }
 
+// DefaultSwarm returns the client for the daemon that the default Docker provider reaches.
+func DefaultSwarm(ctx *pulumi.Context) (*liveswarm.Client, error) {
+	return Shared(Of(ctx), clientKey[*liveswarm.Client](""), func() (*liveswarm.Client, error) { return liveswarm.New(configured(ctx, "docker")) })
+}
+
+func clientKey[T any](provider resource.URN) string { return fmt.Sprintf("%T %s", *new(T), provider) }
+
+func configured(ctx *pulumi.Context, pkg string) connect.Settings {
+	return func(key string) string {
+		value, _ := ctx.GetConfig(pkg + ":" + key)
+		return value
+	}
+}
+
 // ECS returns the client for the account and region that the component's AWS provider reaches.
 func (c *Component) ECS() (*liveecs.Client, error) {
 	return Client(c, "aws", func(settings connect.Settings) (*liveecs.Client, error) { return liveecs.New(c.Context, settings) })
@@ -25,7 +39,7 @@ func (c *Component) ECS() (*liveecs.Client, error) {
 func Client[T any](c *Component, pkg string, build func(connect.Settings) (T, error)) (T, error) {
 	urn, _ := c.ProviderURN(pkg)
 	var zero T
-	return Shared(c.Run, fmt.Sprintf("%T %s", zero, urn), func() (T, error) {
+	return Shared(c.Run, clientKey[T](urn), func() (T, error) {
 		settings, err := c.settings(pkg, urn)
 		if err != nil {
 			return zero, err
@@ -46,10 +60,7 @@ func (c *Component) ProviderURN(pkg string) (resource.URN, bool) {
 
 func (c *Component) settings(pkg string, provider resource.URN) (connect.Settings, error) {
 	if provider == "" {
-		return func(key string) string {
-			value, _ := c.ctx.GetConfig(pkg + ":" + key)
-			return value
-		}, c.Resolver.Err
+		return configured(c.ctx, pkg), c.Resolver.Err
 	}
 	// The SDK's provider types leave out structured settings such as assumeRole; the engine has them all.
 	var recorded struct {

@@ -1,0 +1,63 @@
+package stacks
+
+import (
+	"crypto/pbkdf2"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/liveswarm"
+	"github.com/truce-iac/truce/internal/run"
+)
+
+const (
+	// contentLabel tells whether a live secret holds the declared content, which Swarm never gives back.
+	contentLabel = "io.truce.content"
+	// The hash is slow, so that the label is of little use for guessing a password.
+	hashRounds = 100_000
+)
+
+// nameContent settles the live name of a secret or config, and returns the name of its resource.
+// Content of a Compose file takes the first free name of NAME, NAME.v2, NAME.v3 and keeps it while it is
+// unchanged. Each name is its own resource, so the old one goes only after the services have left it.
+func (b *builder) nameContent(kind liveswarm.Kind, key string, c *content) (string, error) {
+	if !c.rotates {
+		return run.DefaultName(b.name, key), nil
+	}
+	text, _ := fields.Literal(c.Data)
+	same := func(live liveswarm.Object) bool { return string(live.Data) == text }
+	if kind == liveswarm.Secret {
+		sum, err := pbkdf2.Key(sha256.New, text, fmt.Appendf(nil, "%s %s %q", contentLabel, c.Name, c.Labels), hashRounds, 16)
+		if err != nil {
+			return "", err
+		}
+		c.Labels = overlay(c.Labels, map[string]string{contentLabel: hex.EncodeToString(sum)})
+		same = func(live liveswarm.Object) bool { return live.Labels[contentLabel] == c.Labels[contentLabel] }
+	}
+	client, err := run.DefaultSwarm(b.ctx)
+	if err != nil {
+		return "", err
+	}
+	live, err := client.Objects(b.ctx.Context(), kind)
+	c.Name = versionOf(c.Name, live, same)
+	return c.Name, err
+}
+
+func versionOf(base string, live []liveswarm.Object, same func(liveswarm.Object) bool) string {
+	// Swarm's limit on a name is 64 characters.
+	stem := base[:min(len(base), 60)]
+	versions := regexp.MustCompile(`^` + regexp.QuoteMeta(stem) + `\.v\d+$`)
+	for _, o := range live {
+		if (o.Name == base || versions.MatchString(o.Name)) && same(o) {
+			return o.Name
+		}
+	}
+	name := base
+	for version := 2; slices.ContainsFunc(live, func(o liveswarm.Object) bool { return o.Name == name }); version++ {
+		name = fmt.Sprintf("%s.v%d", stem, version)
+	}
+	return name
+}
