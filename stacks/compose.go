@@ -45,7 +45,7 @@ func (s *Stack) expandCompose() problem.List {
 			continue
 		}
 		stack, problems := compose.Load(s.folder, cmp.Or(declared.Name, key), declared.File, declared.variable)
-		found = append(found, problems...)
+		found = append(found, namedBy(at+".file", problems)...)
 		if stack != nil {
 			s.Warnings = append(s.Warnings, stack.Warnings...)
 			found = slices.Concat(found, s.addServices(key, stack, taken), s.addShared(at, stack))

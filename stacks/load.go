@@ -110,7 +110,7 @@ func (s *Stack) readTaskFile(at string, service *ecsService) problem.List {
 	own := reflect.ValueOf(service.Task)
 	doc, found := taskfile.Read(s.folder, service.TaskDefinitionFile, &service.Task)
 	if doc == nil {
-		return found
+		return namedBy(at+".taskDefinitionFile", found)
 	}
 	// What the stack file itself says about the task wins.
 	var fromFile []string
@@ -129,6 +129,16 @@ func (s *Stack) readTaskFile(at string, service *ecsService) problem.List {
 		}
 	}
 	return found
+}
+
+// namedBy moves each problem with a whole file, such as its absence, to the field that names the file.
+func namedBy(field string, problems problem.List) problem.List {
+	for i, p := range problems {
+		if p.Line == 0 {
+			problems[i] = problem.Problem{Field: field, Message: p.String()}
+		}
+	}
+	return problems
 }
 
 func (s *Stack) checkSwarm() problem.List {

@@ -114,6 +114,6 @@ type DNS struct {
 
 // LogDriver selects a log driver.
 type LogDriver struct {
-	Name    string           `yaml:"name" is:"required,short" doc:"the driver, such as json-file"`
+	Name    string           `yaml:"name" is:"short" doc:"the driver, such as json-file; default each node's"`
 	Options pulumi.StringMap `yaml:"options" doc:"the driver's options"`
 }

@@ -63,7 +63,7 @@ func (a Args) taskSpec() docker.ServiceTaskSpecArgs {
 			Window:      duration(a.RestartPolicy.Window),
 		},
 	}
-	if a.LogDriver != nil {
+	if a.LogDriver != nil && (a.LogDriver.Name != "" || len(a.LogDriver.Options) > 0) {
 		spec.LogDriver = docker.ServiceTaskSpecLogDriverArgs{Name: pulumi.String(a.LogDriver.Name), Options: a.LogDriver.Options}
 	}
 	return spec

@@ -47,7 +47,7 @@ func FromSpec(spec swarm.ServiceSpec) (args Args, unsupported []string) {
 		id := pulumi.String(network.Target)
 		args.Networks = append(args.Networks, Network{Name: id, ID: id, Aliases: network.Aliases, DriverOptions: network.DriverOpts})
 	}
-	if driver := task.LogDriver; driver != nil && driver.Name != "" {
+	if driver := task.LogDriver; driver != nil && (driver.Name != "" || len(driver.Options) > 0) {
 		args.LogDriver = &LogDriver{Name: driver.Name, Options: pulumi.ToStringMap(driver.Options)}
 	}
 	return args, unsupportedIn(spec)

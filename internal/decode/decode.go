@@ -55,13 +55,17 @@ func (d *Document) Decode(out any, options Options) problem.List {
 func (d *decoder) failf(path string, node *yaml.Node, format string, args ...any) {
 	d.doc.unread[path] = true
 	d.problems = append(d.problems, problem.Problem{
-		File: d.doc.fileOf(node), Line: node.Line, Field: path, Message: fmt.Sprintf(format, args...),
+		File: d.doc.fileOf(node), Line: node.Line, Field: d.doc.asWritten(path), Message: fmt.Sprintf(format, args...),
 	})
 }
 
 func (d *decoder) value(path string, node *yaml.Node, out reflect.Value, f fields.Field) {
 	node = target(node)
 	if isNull(node) {
+		return
+	}
+	if node.Tag != "" && !strings.HasPrefix(node.Tag, "!!") {
+		d.failf(path, node, "%s is a YAML tag, which means nothing here; quote a value that starts with !", node.Tag)
 		return
 	}
 	if out.Kind() == reflect.Pointer {
@@ -95,6 +99,7 @@ func (d *decoder) object(path string, node *yaml.Node, out reflect.Value) {
 		d.value(path, node, out.FieldByIndex(known[at].Index), known[at])
 		return
 	}
+	given := map[int]*yaml.Node{}
 	for _, e := range d.entries(path, node) {
 		key := e.Key.Value
 		if renamed, ok := d.Rename[strings.ToLower(key)]; ok && path == "" {
@@ -104,7 +109,10 @@ func (d *decoder) object(path string, node *yaml.Node, out reflect.Value) {
 			return f.Key == key || d.AnyCase && strings.EqualFold(f.Key, key)
 		})
 		switch {
+		case given[at] != nil:
+			d.failf(problem.Join(path, key), e.Key, "duplicate key, first given as %s on line %d; keep one", given[at].Value, given[at].Line)
 		case at >= 0:
+			given[at] = e.Key
 			child := problem.Join(path, known[at].Key)
 			d.doc.nodes[child] = e.Key
 			d.value(child, e.Value, out.FieldByIndex(known[at].Index), known[at])
@@ -148,14 +156,14 @@ func (d *decoder) item(path string, node *yaml.Node, out reflect.Value, f fields
 		return
 	}
 	d.value(path, node, out, f)
-	if out.Type() == fields.StringInput && out.IsNil() {
+	if out.Type() == fields.StringInput && out.IsNil() && !d.doc.unread[path] {
 		d.scalar(path, &yaml.Node{Kind: yaml.ScalarNode}, out, f)
 	}
 }
 
 func (d *decoder) dictionary(path string, node *yaml.Node, out reflect.Value, f fields.Field) {
 	if node.Kind == yaml.SequenceNode && fields.IsText(out.Type().Elem()) {
-		node = d.pairsAsMapping(path, node)
+		node = d.pairsAsMapping(path, node, strings.HasPrefix(f.Key, "secret"))
 	}
 	out.Set(reflect.MakeMap(out.Type()))
 	for _, e := range d.entries(path, node) {
@@ -168,7 +176,8 @@ func (d *decoder) dictionary(path string, node *yaml.Node, out reflect.Value, f 
 }
 
 // pairsAsMapping reads Docker's [KEY=VALUE] and ECS's [{name: KEY, value: VALUE}] as a mapping.
-func (d *decoder) pairsAsMapping(path string, list *yaml.Node) *yaml.Node {
+// Only secrets have valueFrom: anywhere else the reference itself would become the value.
+func (d *decoder) pairsAsMapping(path string, list *yaml.Node, secrets bool) *yaml.Node {
 	mapping := &yaml.Node{Kind: yaml.MappingNode, Line: list.Line}
 	text := func(s string, at *yaml.Node) *yaml.Node {
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: s, Line: at.Line}
@@ -180,7 +189,7 @@ func (d *decoder) pairsAsMapping(path string, list *yaml.Node) *yaml.Node {
 		if k, v, ok := strings.Cut(item.Value, "="); ok {
 			key, value = text(k, item), text(v, item)
 		} else if item.Kind == yaml.MappingNode {
-			key, value = d.namedPair(problem.Index(path, i), item, value)
+			key, value = d.namedPair(problem.Index(path, i), item, value, secrets)
 		}
 		if key == nil {
 			d.failf(problem.Index(path, i), item, "is not a pair; write KEY=VALUE or {name: KEY, value: VALUE}")
@@ -191,14 +200,18 @@ func (d *decoder) pairsAsMapping(path string, list *yaml.Node) *yaml.Node {
 	return mapping
 }
 
-func (d *decoder) namedPair(path string, item, blank *yaml.Node) (key, value *yaml.Node) {
+func (d *decoder) namedPair(path string, item, blank *yaml.Node, secrets bool) (key, value *yaml.Node) {
 	value = blank
 	for _, e := range d.entries(path, item) {
 		switch strings.ToLower(e.Key.Value) {
 		case "name", "key":
 			key = target(e.Value)
-		case "value", "valuefrom":
+		case "value":
 			value = e.Value
+		case "valuefrom":
+			if value = e.Value; !secrets {
+				d.failf(path, e.Key, "valueFrom is read only under secrets; move the entry there, or write value")
+			}
 		default:
 			return nil, nil
 		}

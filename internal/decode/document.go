@@ -21,7 +21,9 @@ import (
 const (
 	MaxDepth  = 64
 	MaxValues = 1_000_000
-	maxText   = 16 * MaxFileSize
+	// The parser builds the whole tree before it can be measured, so what separates values is counted first.
+	maxSeparators = 400_000
+	maxText       = 16 * MaxFileSize
 )
 
 // Document is a parsed file. After Decode it knows the line of every field.
@@ -55,6 +57,9 @@ func (f *Folder) Parse(name string) (*Document, error) {
 
 // Parse reads a YAML document from UTF-8 text.
 func Parse(name string, text []byte) (*Document, error) {
+	if separators(text) > maxSeparators {
+		return nil, problem.List{{File: name, Line: 1, Message: fmt.Sprintf("has more than %d lines and items; split it", maxSeparators)}}
+	}
 	doc := Assemble(name, nil, nil)
 	parser := yaml.NewDecoder(bytes.NewReader(text))
 	for {
@@ -86,11 +91,20 @@ func (d *Document) Locate(problems problem.List) problem.List {
 			if !readable {
 				continue
 			}
-			p.File, p.Line = d.fileOf(node), node.Line
+			p.File, p.Line, p.Field = d.fileOf(node), node.Line, d.asWritten(p.Field)
 		}
 		located = append(located, p)
 	}
 	return located
+}
+
+// asWritten undoes Options.Rename in a field's path.
+func (d *Document) asWritten(field string) string {
+	end := strings.IndexAny(field+".", ".[")
+	if key := d.nodes[field[:end]]; key != nil && key.Kind == yaml.ScalarNode {
+		return key.Value + field[end:]
+	}
+	return field
 }
 
 func (d *Document) find(field string) (node *yaml.Node, readable bool) {
@@ -103,6 +117,15 @@ func (d *Document) find(field string) (node *yaml.Node, readable bool) {
 	return cmp.Or(node, &yaml.Node{Line: 1}), true
 }
 
+func separators(text []byte) (count int) {
+	for _, separator := range []string{"\n", ",", "[", "{", "- ", "? "} {
+		count += bytes.Count(text, []byte(separator))
+	}
+	return count
+}
+
+var tooDeep = fmt.Sprintf("is nested more than %d levels deep; flatten it, or remove an alias that contains itself", MaxDepth)
+
 type budget struct{ values, text int }
 
 // spend walks the expanded document without building it, and returns the node that passes a limit.
@@ -111,7 +134,7 @@ func (b *budget) spend(node *yaml.Node, depth int) (*yaml.Node, string) {
 	b.text -= len(node.Value)
 	switch {
 	case depth > MaxDepth:
-		return node, fmt.Sprintf("is nested more than %d levels deep; flatten it, or remove an alias that contains itself", MaxDepth)
+		return node, tooDeep
 	case b.values < 0 || b.text < 0:
 		return node, fmt.Sprintf("expands to more than %d values or %d MiB; use fewer nested aliases", MaxValues, maxText>>20)
 	case node.Alias != nil:
@@ -136,11 +159,19 @@ func syntaxProblem(name string, text []byte, err error) problem.Problem {
 	if match := errorLine.FindStringSubmatch(err.Error()); match != nil && match[1] != "" {
 		p.Line, _ = strconv.Atoi(match[1])
 	}
+	if strings.Contains(p.Message, "exceeded max depth") {
+		p.Message = tooDeep
+		return p
+	}
 	alias := aliasInText.FindStringSubmatch(p.Message)
 	for i, line := range strings.Split(string(text), "\n") {
 		switch {
 		case i+1 >= p.Line && oddIndent.MatchString(line):
 			return problem.Problem{File: name, Line: i + 1, Message: "is indented with a tab or a no-break space; YAML needs plain spaces"}
+		case i+2 >= p.Line && strings.Contains(line, ":\u00a0"):
+			return problem.Problem{File: name, Line: i + 1, Message: "has a no-break space after a colon; YAML needs a plain space"}
+		case i+1 >= p.Line && strings.HasPrefix(line, "```"):
+			return problem.Problem{File: name, Line: i + 1, Message: "is a Markdown fence; remove the lines that start with ```"}
 		case alias != nil && strings.Contains(line, "*"+alias[1]):
 			return problem.Problem{File: name, Line: i + 1, Message: p.Message + "; define it above, or quote a value that starts with *"}
 		}

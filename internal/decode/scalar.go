@@ -58,9 +58,6 @@ func (d *decoder) scalar(path string, node *yaml.Node, out reflect.Value, f fiel
 	} else if node.Kind != yaml.ScalarNode {
 		d.failf(path, node, "expected one value, not a list or a mapping; quote text that starts with [ or {, or write {config: KEY}")
 		return
-	} else if node.Tag != "" && !strings.HasPrefix(node.Tag, "!!") {
-		d.failf(path, node, "%s is a YAML tag, which means nothing here; quote a value that starts with !", node.Tag)
-		return
 	}
 
 	switch {
@@ -83,6 +80,10 @@ func (d *decoder) scalar(path string, node *yaml.Node, out reflect.Value, f fiel
 
 func setFromText(out reflect.Value, text string, f fields.Field) error {
 	trimmed := strings.TrimSpace(text)
+	if out.CanInt() && out.Type() != reflect.TypeFor[time.Duration]() {
+		// Some JSON writers give every number a point.
+		trimmed = strings.TrimSuffix(trimmed, ".0")
+	}
 	switch target := out.Addr().Interface().(type) {
 	case encoding.TextUnmarshaler:
 		return target.UnmarshalText([]byte(trimmed))
@@ -99,7 +100,7 @@ func setFromText(out reflect.Value, text string, f fields.Field) error {
 		out.SetBool(value)
 		return err
 	case out.CanInt():
-		number, err := strconv.ParseInt(strings.TrimSuffix(trimmed, ".0"), 10, 32)
+		number, err := strconv.ParseInt(trimmed, 10, 32)
 		if err != nil {
 			return fmt.Errorf("%q is not a whole number in range; write digits only", text)
 		}

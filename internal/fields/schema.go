@@ -1,10 +1,13 @@
 package fields
 
 import (
+	"cmp"
 	"encoding"
 	"encoding/json"
 	"reflect"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/invopop/jsonschema"
@@ -46,6 +49,8 @@ func schemaOf(t reflect.Type, f Field) *jsonschema.Schema {
 		item := schemaOf(t.Elem(), f)
 		if schema = either(&jsonschema.Schema{Type: "array", Items: item}, of("null")); t.Elem().Kind() != reflect.Struct {
 			schema.AnyOf = append(schema.AnyOf, item)
+		} else if HasShortForm(t.Elem()) {
+			schema.AnyOf = append(schema.AnyOf, ref("text"))
 		}
 		return schema
 	case kind == reflect.Struct:
@@ -60,7 +65,7 @@ func schemaOf(t reflect.Type, f Field) *jsonschema.Schema {
 		for _, value := range f.Enum {
 			choice.Enum = append(choice.Enum, value)
 		}
-		return either(choice, ref("config"))
+		return either(choice, &jsonschema.Schema{Type: "string", Pattern: anyCase(f.Enum)}, ref("config"))
 	case t == reflect.TypeFor[time.Duration]():
 		return either(of("string"), &jsonschema.Schema{Enum: []any{0}}, ref("config"))
 	case HasShortForm(t), kind == reflect.String, kind == reflect.Interface:
@@ -68,9 +73,9 @@ func schemaOf(t reflect.Type, f Field) *jsonschema.Schema {
 	case kind == reflect.Bool:
 		return either(of("boolean"), &jsonschema.Schema{Enum: []any{"yes", "no", "on", "off"}}, ref("config"))
 	case kind == reflect.Float64:
-		return either(&jsonschema.Schema{Type: "number", Minimum: json.Number(f.Min), Maximum: json.Number(f.Max)}, &jsonschema.Schema{Type: "string", Pattern: `^[0-9.]+$`}, ref("config"))
+		return either(&jsonschema.Schema{Type: "number", Minimum: json.Number(cmp.Or(f.Min, "0")), Maximum: json.Number(f.Max)}, &jsonschema.Schema{Type: "string", Pattern: `^[0-9.]+$`}, ref("config"))
 	default:
-		return either(&jsonschema.Schema{Type: "integer", Minimum: json.Number(f.Min), Maximum: json.Number(f.Max)}, &jsonschema.Schema{Type: "string", Pattern: `^-?[0-9]+$`}, ref("config"))
+		return either(&jsonschema.Schema{Type: "integer", Minimum: json.Number(cmp.Or(f.Min, "0")), Maximum: json.Number(f.Max)}, &jsonschema.Schema{Type: "string", Pattern: `^-?[0-9]+$`}, ref("config"))
 	}
 	if HasShortForm(t) {
 		schema.AnyOf = append(schema.AnyOf, ref("text"))
@@ -93,6 +98,22 @@ func objectSchema(t reflect.Type) *jsonschema.Schema {
 	}
 	return schema
 }
+
+// anyCase matches the spellings of an enum that the decoder reads. Schema patterns have no flags.
+func anyCase(values []string) string {
+	var spelled []string
+	for _, value := range values {
+		spelled = append(spelled, enumCharacter.ReplaceAllStringFunc(value, func(c string) string {
+			if c == "-" || c == "_" {
+				return "[-_ ]?"
+			}
+			return "[" + strings.ToLower(c) + strings.ToUpper(c) + "]"
+		}))
+	}
+	return "^(" + strings.Join(spelled, "|") + ")$"
+}
+
+var enumCharacter = regexp.MustCompile(`\D`)
 
 func of(kind string) *jsonschema.Schema { return &jsonschema.Schema{Type: kind} }
 

@@ -57,13 +57,29 @@ func FromLive(definition *liveecs.Definition, task any) (unsupported []string, e
 func parse(name string, text []byte, task any) (*decode.Document, problem.List) {
 	doc, err := decode.Parse(name, asYAML(text))
 	if err != nil {
-		return nil, problem.From(err)
+		return nil, inJSONTerms(text, problem.From(err))
 	}
 	if doc.Root == nil {
 		return nil, problem.List{{File: name, Line: 1, Message: "is empty; it must hold a task definition or a list of containers"}}
 	}
 	doc.Root = unwrap(doc.Root)
 	return doc, doc.Decode(task, options)
+}
+
+// inJSONTerms replaces YAML's complaint about a JSON file, which points at the start of the object.
+func inJSONTerms(text []byte, problems problem.List) problem.List {
+	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage)))
+	if !ok || !looksLikeJSON(text) || strings.Contains(syntax.Error(), "'/'") || !strings.Contains(problems[0].Message, "check the indentation") {
+		return problems
+	}
+	problems[0].Line = 1 + bytes.Count(text[:max(0, syntax.Offset-1)], []byte("\n"))
+	problems[0].Message = "is not JSON: " + syntax.Error() + "; look for a missing comma, quote or bracket, or a template that was not filled in"
+	return problems
+}
+
+func looksLikeJSON(text []byte) bool {
+	start := bytes.TrimSpace(text)
+	return len(start) > 0 && bytes.ContainsAny(start[:1], "{[/")
 }
 
 func unwrap(root *yaml.Node) *yaml.Node {
@@ -83,8 +99,7 @@ func unwrap(root *yaml.Node) *yaml.Node {
 // asYAML mends what JSON files hold and YAML's parser refuses: tabs, comments, \/ and surrogate pairs.
 // Lines keep their numbers.
 func asYAML(text []byte) []byte {
-	start := bytes.TrimSpace(text)
-	if len(start) == 0 || !bytes.ContainsAny(start[:1], "{[/") {
+	if !looksLikeJSON(text) {
 		return text
 	}
 	var out bytes.Buffer

@@ -11,10 +11,15 @@ import (
 	dockerunits "github.com/docker/go-units"
 )
 
+// largestSize is far above real use, and below where a float loses whole numbers.
+const largestSize = 1 << 52
+
 var (
-	unitWord   = regexp.MustCompile(`[a-zµ]+`)
-	bareNumber = regexp.MustCompile(`^[0-9.]+$`)
-	unitNames  = map[string]string{
+	unitWord    = regexp.MustCompile(`[a-zµ]+`)
+	sizeStart   = regexp.MustCompile(`^[0-9.]`)
+	bareNumber  = regexp.MustCompile(`^[0-9.]+$`)
+	splitNumber = regexp.MustCompile(`[0-9.]\s+[0-9.]`)
+	unitNames   = map[string]string{
 		"msec": "ms", "millisecond": "ms",
 		"sec": "s", "second": "s",
 		"min": "m", "minute": "m",
@@ -32,7 +37,7 @@ func Duration(text string) (time.Duration, error) {
 	})
 	duration, err := time.ParseDuration(strings.Join(strings.Fields(short), ""))
 	switch {
-	case err == nil:
+	case err == nil && !splitNumber.MatchString(text):
 		return duration, nil
 	case bareNumber.MatchString(text):
 		return 0, fmt.Errorf("%s has no unit; write %[1]ss for seconds or %[1]sm for minutes", text)
@@ -59,7 +64,7 @@ func Bytes(text string) (int64, error) {
 		spelled += "B"
 	}
 	size, err := dockerunits.RAMInBytes(spelled)
-	if err != nil || size < 0 {
+	if err != nil || size < 0 || size > largestSize || !sizeStart.MatchString(text) {
 		return 0, fmt.Errorf("%q is not a size; write it like 512M or 1.5G", text)
 	}
 	return size, nil

@@ -96,6 +96,7 @@ func (w twin) serviceText(suffix string) string {
 	w.sortByText(task.Networks, c.Secrets, c.Configs, c.Mounts, spec.EndpointSpec.Ports)
 	c.Healthcheck = cmp.Or(c.Healthcheck, &container.HealthConfig{})
 	task.RestartPolicy.Delay = cmp.Or(task.RestartPolicy.Delay, new(5*time.Second))
+	task.RestartPolicy.Window = cmp.Or(task.RestartPolicy.Window, new(time.Duration(0)))
 	for _, config := range []*swarm.UpdateConfig{spec.UpdateConfig, spec.RollbackConfig} {
 		config.Monitor = cmp.Or(config.Monitor, 5*time.Second)
 	}
@@ -216,7 +217,7 @@ compose:
 	assert.Equal(t, p.expand("NAME_token.v2"), stored("secret"))
 	assert.Equal(t, p.expand("NAME_settings.v2"), stored("config"))
 	output += p.settled().String()
-	p.mentions(p.must("truce", "status", "shop_web"), "shop_web", "truce-demo:2")
+	p.mentions(p.must("truce", "status"), "shop_web", "truce-demo:2")
 	for _, secret := range []string{"hunter2-login", "first-token", "second-token"} {
 		assert.NotContains(t, output, secret)
 		for path, text := range p.backendFiles() {

@@ -168,6 +168,9 @@ func (r *reader) split(path string, node *yaml.Node) *yaml.Node {
 	if err != nil {
 		r.reportf(&r.problems, path, node, "has a quote or a backslash that is not closed; close it, or write a list of arguments")
 	}
+	if strings.Contains(node.Value, "\u00a0") {
+		r.reportf(&r.warnings, path, node, "holds a no-break space, which does not separate arguments; type a plain space if it should")
+	}
 	for _, line.Text = range parts {
 		list.Content = append(list.Content, r.text(line, node))
 	}

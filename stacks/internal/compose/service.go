@@ -88,10 +88,8 @@ func (l *loader) service(key string, s service) Service {
 		c.Args.Mode = ""
 		l.problems.Addf(at+".deploy.mode", "%s cannot be deployed, because the Docker provider has no jobs; run it with docker service create", d.Mode)
 	}
-	if s.Logging.Driver != "" {
+	if s.Logging.Driver != "" || len(s.Logging.Options) > 0 {
 		c.Args.LogDriver = &swarmservice.LogDriver{Name: s.Logging.Driver, Options: s.Logging.Options}
-	} else if len(s.Logging.Options) > 0 {
-		l.problems.Addf(at+".logging.options", "cannot be deployed with no driver, because the Docker provider needs its name; add the nodes' driver, usually driver: json-file")
 	}
 	return c.Service
 }

@@ -7,7 +7,7 @@ services:
   web:
     <<: *demo
     entrypoint: /demo
-    command: exit 1
+    command: serve 'for ever'
     hostname: web-{{.Task.Slot}}
     working_dir: /
     user: "1000:1000"
@@ -56,6 +56,7 @@ services:
   agent:
     <<: *demo
     restart: on-failure:3
+    logging: {options: {max-size: 2m}}
     healthcheck: {disable: true}
     deploy: {mode: global, endpoint_mode: dnsrr, update_config: {monitor: 1s}}
   # Settings that no node of the sandbox can run.
@@ -74,7 +75,6 @@ services:
       - {target: 81, published: 18081, protocol: tcp, mode: host}
     volumes:
       - kept:/kept
-      - old:/replaced
       - {type: bind, source: /var/log, target: /logs, read_only: true, bind: {propagation: rslave}}
       - {type: volume, source: old, target: /old, volume: {nocopy: true}}
       - {type: tmpfs, target: /sized, tmpfs: {size: 1048576}}

@@ -1,7 +1,6 @@
 version: "3.9"
 services:
   web:
-    command: serve 'for ever'
     environment: {LOG: debug}
     labels: [team=shop]
     dns_search: other.test
@@ -10,4 +9,4 @@ services:
     deploy: {replicas: 1}
   idle:
     ports: ["${PORTS}0:8080"]
-    volumes: ["data:/replaced:ro"]
+    volumes: ["data:/added:ro"]
