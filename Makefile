@@ -7,10 +7,10 @@ IN_SANDBOX := . .sandbox/env &&
 GOLANGCI_LINT := $(CURDIR)/.sandbox/bin/golangci-lint
 
 .NOTPARALLEL:
-.PHONY: build install unit lint test demo tools sandbox sandbox-up sandbox-down
+.PHONY: build install unit lint test demo bench dist tools sandbox sandbox-up sandbox-down
 
 build:
-	go build -o .sandbox/bin/truce .
+	go build -ldflags='-s -w' -o .sandbox/bin/truce .
 
 install:
 	go install .
@@ -24,10 +24,16 @@ lint: tools
 	.sandbox/bin/actionlint .github/workflows/*.yml examples/github/*.yml
 
 test: sandbox lint unit
-	$(IN_SANDBOX) cd sandbox && go test ./... -count=1 -timeout 40m -parallel 6
+	$(IN_SANDBOX) cd sandbox && go test ./... -count=1 -timeout 70m -parallel 6
 
 demo: sandbox
 	$(IN_SANDBOX) sandbox/demo.sh
+
+bench: sandbox
+	$(IN_SANDBOX) cd sandbox && BENCH_JSON="$(abspath $(BENCH_JSON))" go run ./bench
+
+dist:
+	@scripts/dist.sh
 
 sandbox: sandbox-up build
 

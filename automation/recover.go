@@ -11,7 +11,6 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
 	"github.com/truce-iac/truce/automation/internal/engine"
-	"github.com/truce-iac/truce/internal/liveecs"
 	"github.com/truce-iac/truce/internal/liveswarm"
 	"github.com/truce-iac/truce/internal/problem"
 	"github.com/truce-iac/truce/internal/props"
@@ -24,10 +23,16 @@ func (d *Driver) Unlock(ctx context.Context, stack string, confirm func(*Result)
 		if err := s.openState(ctx); err != nil {
 			return err
 		}
+		if err := s.stack.MendSidecars(); err != nil {
+			return err
+		}
 		err := s.stack.ProbeLock(ctx)
+		if err == nil {
+			s.result.Notes = append(s.result.Notes, "the stack is not locked")
+			return s.listPending(ctx)
+		}
 		locked, ok := errors.AsType[*engine.LockedError](err)
 		if !ok {
-			s.result.Notes = append(s.result.Notes, "the stack is not locked")
 			return err
 		}
 		if s.result.Locks = locked.Locks; !s.confirmed(confirm) {
@@ -84,6 +89,10 @@ func (d *Driver) Recover(ctx context.Context, stack string, options RecoverOptio
 		if err := s.unseal(ctx, "docker:"); err != nil {
 			return err
 		}
+		// A running update has pending operations too.
+		if err := s.stack.ProbeLock(ctx); err != nil {
+			return err
+		}
 		state, err := s.stack.State(ctx)
 		if err != nil {
 			return err
@@ -92,9 +101,9 @@ func (d *Driver) Recover(ctx context.Context, stack string, options RecoverOptio
 			s.result.Notes = append(s.result.Notes, "no operation is pending")
 			return nil
 		}
-		args := []string{"refresh", "--yes", "--skip-preview", "--clear-pending-creates", "--parallel", fmt.Sprint(s.options.Parallel)}
+		created := map[resource.URN]engine.Created{}
 		for _, op := range state.PendingOperations {
-			id, err := s.createdBy(ctx, op, state, options.IDs)
+			made, err := s.createdBy(ctx, op, state, options.IDs)
 			if err != nil {
 				return err
 			}
@@ -102,9 +111,8 @@ func (d *Driver) Recover(ctx context.Context, stack string, options RecoverOptio
 			if op.Type == apitype.OperationTypeCreating {
 				action = "forget it; the next up makes it"
 			}
-			if id != "" {
-				action = "take over " + id + ", if it exists"
-				args = append(args, "--import-pending-creates", string(op.Resource.URN), "--import-pending-creates", id)
+			if made.ID != "" {
+				action, created[op.Resource.URN] = "take over "+made.ID+", if it exists", made
 			}
 			s.result.Notes = append(s.result.Notes, describePending(op)+": "+action)
 		}
@@ -112,7 +120,10 @@ func (d *Driver) Recover(ctx context.Context, stack string, options RecoverOptio
 			return errDeclined
 		}
 		s.tell("", "settling "+count(len(state.PendingOperations), "operation"))
-		if _, err := s.stack.Command(ctx, nil, args...); err != nil {
+		if err := s.stack.Settle(ctx, created); err != nil {
+			return err
+		}
+		if _, err := s.stack.Command(ctx, nil, "refresh", "--yes", "--skip-preview", "--parallel", fmt.Sprint(s.options.Parallel)); err != nil {
 			return err
 		}
 		s.result.Notes = append(s.result.Notes, "settled; finish the update with: truce up -s "+s.name)
@@ -120,23 +131,23 @@ func (d *Driver) Recover(ctx context.Context, stack string, options RecoverOptio
 	})
 }
 
-// createdBy returns the import ID of what a pending create may have made, or "".
-func (s *session) createdBy(ctx context.Context, op apitype.OperationV2, state apitype.DeploymentV3, given map[string]string) (string, error) {
+// createdBy returns what a pending create may have made. Its ID is empty if there is nothing to take over.
+func (s *session) createdBy(ctx context.Context, op apitype.OperationV2, state apitype.DeploymentV3, given map[string]string) (made engine.Created, err error) {
 	urn := op.Resource.URN
 	if op.Type != apitype.OperationTypeCreating || !op.Resource.Custom || engine.IsProvider(urn) {
-		return "", nil
+		return made, nil
 	}
-	id := cmp.Or(given[string(urn)], given[urn.Name()])
-	if id == "" {
-		var err error
-		if id, err = s.lookUp(ctx, urn, props.FromEvent(op.Resource.Inputs)); err != nil {
-			return "", err
-		}
+	made.ID = cmp.Or(given[string(urn)], given[urn.Name()])
+	if made.Import = made.ID != ""; !made.Import {
+		made.ID, err = s.lookUp(ctx, urn, props.FromEvent(op.Resource.Inputs))
 	}
-	if id == "none" || slices.ContainsFunc(state.Resources, func(r apitype.ResourceV3) bool { return r.URN == urn && string(r.ID) == id }) {
-		return "", nil
+	recorded := slices.ContainsFunc(state.Resources, func(r apitype.ResourceV3) bool {
+		return r.URN == urn && string(r.ID) == made.ID && !r.PendingReplacement
+	})
+	if made.ID == "none" || recorded {
+		made.ID = ""
 	}
-	return id, nil
+	return made, err
 }
 
 func (s *session) lookUp(ctx context.Context, urn resource.URN, inputs resource.PropertyValue) (string, error) {
@@ -144,18 +155,14 @@ func (s *session) lookUp(ctx context.Context, urn resource.URN, inputs resource.
 		text, _ := props.At(inputs, resource.PropertyPath{key}).V.(string)
 		return text
 	}
-	name, scaled := input("name"), "ecs/"+input("resourceId")+"/"+input("scalableDimension")
+	name := input("name")
 	switch urn.Type() {
 	case props.SwarmService, "docker:index/secret:Secret", "docker:index/serviceConfig:ServiceConfig", "docker:index/network:Network":
 		return s.findOnSwarm(ctx, engine.Noun(urn), name)
-	case props.ECSService:
-		return liveecs.Ref{Cluster: input("cluster")}.ClusterName() + "/" + name, nil
-	case "aws:ecs/cluster:Cluster", "aws:ecs/capacityProvider:CapacityProvider", "aws:cloudwatch/logGroup:LogGroup", "aws:iam/role:Role", props.ScalingGroup:
+	case props.ECSService, "aws:appautoscaling/policy:Policy", "aws:ecs/cluster:Cluster", "aws:ecs/capacityProvider:CapacityProvider", "aws:cloudwatch/logGroup:LogGroup", "aws:iam/role:Role", props.ScalingGroup:
 		return name, nil
 	case "aws:appautoscaling/target:Target":
-		return scaled, nil
-	case "aws:appautoscaling/policy:Policy":
-		return scaled + "/" + name, nil
+		return input("resourceId"), nil
 	case props.TaskDefinition, "aws:iam/rolePolicy:RolePolicy", "aws:ecs/clusterCapacityProviders:ClusterCapacityProviders":
 		// Doing these again overwrites the first try, or adds a revision that costs nothing.
 		return "", nil

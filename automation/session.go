@@ -168,7 +168,7 @@ func (s *session) connect(ctx context.Context) error {
 	}
 	cli, err := s.pulumi(ctx)
 	if err == nil {
-		s.stack = &engine.Stack{CLI: cli, Dir: s.project.Dir, Name: s.name, Env: s.environment(), Hosted: strings.HasPrefix(backend, "http")}
+		s.stack = &engine.Stack{CLI: cli, Dir: s.project.Dir, Name: s.name, Env: s.environment(), Backend: backend}
 	}
 	return err
 }

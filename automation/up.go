@@ -89,7 +89,7 @@ type update struct {
 	UpOptions
 	// approved is what Confirm agreed to, and done what earlier attempts have made of it.
 	approved, done []Resource
-	wrote          bool
+	tried, wrote   bool
 }
 
 func (u *update) check(ctx context.Context) (*review, error) {
@@ -152,7 +152,7 @@ func (s *session) masked() *Result {
 }
 
 // narrow holds the update to what was reviewed. For plain edits of a stack file it names the changed
-// resources, so that only those are refreshed again and nothing else can be written.
+// resources, so that nothing else can be written, and refreshes them again only if they had drifted.
 func (u *update) narrow(r *review) (engine.Request, run.Driver) {
 	request, driver := engine.Request{Kind: engine.Up}, run.Driver{}
 	for _, g := range r.groups {
@@ -169,6 +169,8 @@ func (u *update) narrow(r *review) (engine.Request, run.Driver) {
 	}
 	if targets, ok := plainEdits(r); ok && u.fromStackFile() {
 		request.Targets, request.Excludes = targets, nil
+		// A drifted secret is invisible in events; the component then asks for another attempt, which refreshes.
+		request.Fresh = !u.tried && !slices.ContainsFunc(targets, func(urn string) bool { return r.Drifted[resource.URN(urn)] })
 	}
 	return request, driver
 }
@@ -194,6 +196,7 @@ func plainEdits(r *review) (targets []string, ok bool) {
 // conclude records what an update did, and decides between success, failure and another attempt.
 func (u *update) conclude(t *engine.Transcript, err error) error {
 	u.markDone(t)
+	u.tried = true
 	u.wrote = u.wrote || slices.ContainsFunc(t.Steps, func(step *engine.Step) bool { return step.Custom && step.Op != apitype.OpSame })
 	for _, earlier := range u.done {
 		if !slices.ContainsFunc(u.result.Changes(), func(r Resource) bool { return r.URN == earlier.URN }) {

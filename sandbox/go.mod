@@ -3,6 +3,7 @@ module github.com/truce-iac/truce/sandbox
 go 1.26.6
 
 require (
+	github.com/aws/aws-sdk-go-v2/config v1.33.26
 	github.com/aws/aws-sdk-go-v2/service/applicationautoscaling v1.51.12
 	github.com/aws/aws-sdk-go-v2/service/cloudformation v1.86.0
 	github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs v1.92.2
@@ -21,7 +22,6 @@ require (
 )
 
 require (
-	github.com/aws/aws-sdk-go-v2/config v1.33.26 // indirect
 	github.com/compose-spec/compose-go/v2 v2.16.2 // indirect
 	github.com/docker/cli v29.10.1+incompatible // indirect
 	github.com/go-viper/mapstructure/v2 v2.4.0 // indirect

@@ -37,6 +37,7 @@ func (a *app) previewCommand() *cobra.Command {
 				text = a.log
 			}
 			for _, result := range a.results {
+				text.Hints = true
 				showPreview(text, result)
 			}
 			if err == nil && planFile != "" {

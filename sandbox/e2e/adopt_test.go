@@ -41,7 +41,9 @@ volumes: {data: {}}
 secrets: {key: {file: stack.yml}}
 `)
 	p.docker("stack", "deploy", "--resolve-image", "never", "-c", "stack.yml", "NAME")
-	tasks := func() [][]string { return [][]string{p.taskIDs("NAME-solo"), p.taskIDs("NAME_web"), p.taskIDs("NAME_agent")} }
+	tasks := func() [][]string {
+		return [][]string{p.taskIDs("NAME-solo"), p.taskIDs("NAME_web"), p.taskIDs("NAME_agent")}
+	}
 	eventually(t, func() bool { return len(strings.Fields(p.docker("ps", "-q", "--filter", "name=NAME"))) == 5 }, "the services did not start")
 	before, version := tasks(), p.inspect("NAME-solo").Version
 

@@ -16,9 +16,13 @@ import (
 
 const unplaceable = "was unable to place a task because no container instance met all of its requirements. "
 
-func unplaced(event string) control.Script { return control.Script{Unplaced: &control.Unplaced{Event: event}} }
+func unplaced(event string) control.Script {
+	return control.Script{Unplaced: &control.Unplaced{Event: event}}
+}
 
-func stopped(reason string) control.Script { return control.Script{Stop: &control.Stop{Reason: reason}} }
+func stopped(reason string) control.Script {
+	return control.Script{Stop: &control.Stop{Reason: reason}}
+}
 
 func TestECSFailureFamilies(t *testing.T) {
 	t.Parallel()

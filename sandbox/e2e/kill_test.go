@@ -124,9 +124,16 @@ func TestAnECSServiceCreatedButNotRecordedIsTakenOver(t *testing.T) {
 	update.killAll()
 	created := p.service("NAME-web").CreatedAt
 
+	// The kill may also land while a file backend writes a checkpoint's metadata.
+	sidecar := filepath.Join(strings.TrimPrefix(p.env[0], "PULUMI_BACKEND_URL=file://"), ".pulumi/stacks", p.name, "dev.json.attrs")
+	require.NoError(t, os.Truncate(sidecar, 0))
+	p.mentions(p.expect(1, "truce", "outputs"), "truce unlock")
+	require.NoError(t, os.Remove(sidecar))
 	p.mentions(p.expect(6, "truce", "up", "--yes"), "locked by", "(pid ", ", for ", "truce unlock")
+	require.NoError(t, os.WriteFile(sidecar, nil, 0o600))
 	p.mentions(p.must("truce", "unlock", "--yes"), "locked by", "removed 1 lock", "pending from an earlier run: creating service web")
 	p.mentions(p.expect(1, "truce", "up", "--yes"), "creating service web", "truce recover")
+	p.mentions(p.must("truce", "recover", "--yes"), "take over NAME-web")
 	p.recoverAsDocumented()
 	assert.Equal(t, created, p.service("NAME-web").CreatedAt)
 	require.Equal(t, 1, p.latestRevision("NAME-web"))

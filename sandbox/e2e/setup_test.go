@@ -88,11 +88,9 @@ func TestUpAsksOnATerminal(t *testing.T) {
 func TestThisRepositoryIsAPulumiProject(t *testing.T) {
 	t.Parallel()
 	p := newFolder(t)
-	root, err := filepath.Abs("../..")
-	require.NoError(t, err)
-	// A stack of its own would have to be written into the checkout, so the demo's is only previewed here.
+	// The config stays out of the checkout, and the test is only a preview, since the demo's names are fixed.
 	config := filepath.Join(p.dir, "Pulumi.demo.yaml")
 	p.write("Pulumi.yaml", "name: truce\nruntime: go\n")
 	p.must("pulumi", "stack", "init", "demo", "--no-select")
-	p.mentions(p.must("pulumi", "-C", root, "preview", "-s", "demo", "--config-file", config), "truce:index:EcsService", "truce:index:SwarmService")
+	p.mentions(p.must("pulumi", "-C", repository(t), "preview", "-s", "demo", "--config-file", config), "truce:index:EcsService", "truce:index:SwarmService")
 }

@@ -22,6 +22,8 @@ import (
 var Version = semver.MustParse("3.277.0")
 
 const (
+	// The engine and its providers are short-lived, and spend much of that life collecting garbage.
+	lazyCollector  = "GOGC=400"
 	installTimeout = 5 * time.Minute
 	versionTimeout = 30 * time.Second
 	// After a second interrupt the CLI abandons its steps and unlocks; this is how long that may take.
@@ -89,13 +91,11 @@ func (c *CLI) Version() semver.Version { return c.version }
 // Run implements auto.PulumiCommand.
 func (c *CLI) Run(ctx context.Context, dir string, stdin io.Reader, _, _ []io.Writer, env []string, args ...string) (stdout, stderr string, code int, err error) {
 	op, isOperation := ctx.Value(operationKey{}).(*operation)
-	if isOperation && op.ran {
-		return "", "", 0, errFollowUp
-	}
 	var out, errOut bytes.Buffer
 	cmd := exec.Command(c.path, slices.Concat([]string{"--non-interactive", "--color=never"}, args)...) //nolint:noctx // stopped below, gently
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, stdin, &out, &errOut, lastWords
-	cmd.Env = slices.Concat(os.Environ(), env, []string{"PULUMI_AUTOMATION_API=true", "PULUMI_SKIP_UPDATE_CHECK=true"})
+	// Later entries win, so the user's own GOGC stands.
+	cmd.Env = slices.Concat([]string{lazyCollector}, os.Environ(), env, []string{"PULUMI_AUTOMATION_API=true", "PULUMI_SKIP_UPDATE_CHECK=true"})
 	if isOperation {
 		cmd.Stdout = io.Discard
 	}
@@ -107,6 +107,7 @@ func (c *CLI) Run(ctx context.Context, dir string, stdin io.Reader, _, _ []io.Wr
 	}
 	if isOperation {
 		op.ran, op.err, op.stderr = true, err, errOut.String()
+		err = errEnough
 	}
 	return out.String(), errOut.String(), cmd.ProcessState.ExitCode(), err
 }

@@ -20,9 +20,9 @@ const heartbeat = 15 * time.Second
 // ErrStalled means that the engine said nothing for too long.
 var ErrStalled = errors.New("the engine has made no progress")
 
-// errFollowUp stops the SDK from fetching outputs and history after an operation: three more launches,
-// with secrets shown, for what the events have already said.
-var errFollowUp = errors.New("follow-up command not needed")
+// errEnough ends the SDK's part once the CLI has run. On success it would wait for ever for events that
+// a broken CLI never sent, and launch it three more times for outputs and history, with secrets shown.
+var errEnough = errors.New("the operation has run")
 
 type operationKey struct{}
 
@@ -52,7 +52,9 @@ type Request struct {
 	Env     map[string]string
 	// Targets and Excludes narrow an update, and its refresh, by URN.
 	Targets, Excludes []string
-	Parallel          int
+	// Fresh skips an update's refresh, because its preview has just found state to be true.
+	Fresh    bool
+	Parallel int
 	// Stall is how long the engine may be silent.
 	Stall time.Duration
 	// Progress is told what is happening to which resource.
@@ -68,7 +70,7 @@ func (s *Stack) Run(ctx context.Context, request Request) (*Transcript, error) {
 	if err != nil {
 		return transcript, err
 	}
-	stack, err := auto.SelectStack(ctx, s.Name, unselected{local, s.configFile})
+	stack, err := auto.SelectStack(ctx, s.Name, unselected{local, s.extraArgs(request)})
 	if err != nil {
 		return transcript, err
 	}
@@ -107,7 +109,7 @@ func perform(ctx context.Context, stack *auto.Stack, r Request, stream chan even
 	case Preview:
 		_, err = stack.Preview(ctx, optpreview.Refresh(), optpreview.Parallel(r.Parallel), optpreview.EventStreams(stream), optpreview.SuppressProgress())
 	case Up:
-		_, err = stack.Up(ctx, optup.Refresh(), optup.Parallel(r.Parallel), optup.EventStreams(stream), optup.SuppressProgress(),
+		_, err = stack.Up(ctx, optup.Parallel(r.Parallel), optup.EventStreams(stream), optup.SuppressProgress(),
 			optup.Target(r.Targets), optup.Exclude(r.Excludes), optup.ShowSecrets(false))
 	case PreviewDestroy:
 		_, err = stack.PreviewDestroy(ctx, optdestroy.Refresh(), optdestroy.Parallel(r.Parallel), optdestroy.EventStreams(stream))
@@ -134,14 +136,23 @@ func conclude(ctx context.Context, op *operation, transcript *Transcript, sdkErr
 // unselected names the stack on each command. Selecting it would write to files that other jobs share.
 type unselected struct {
 	auto.Workspace
-	configFile string
+	args []string
 }
 
 func (unselected) SelectStack(context.Context, string) error { return nil }
 
 func (u unselected) SerializeArgsForOp(context.Context, string) ([]string, error) {
-	if u.configFile == "" {
-		return nil, nil
+	return u.args, nil
+}
+
+func (s *Stack) extraArgs(request Request) []string {
+	var args []string
+	if s.configFile != "" {
+		args = append(args, "--config-file", s.configFile)
 	}
-	return []string{"--config-file", u.configFile}, nil
+	if request.Kind == Up {
+		// The SDK's option cannot say false, which a project's "refresh: always" makes necessary.
+		args = append(args, fmt.Sprintf("--refresh=%t", !request.Fresh))
+	}
+	return args
 }

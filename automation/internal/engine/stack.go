@@ -27,8 +27,7 @@ type Stack struct {
 	CLI       *CLI
 	Dir, Name string
 	Env       map[string]string
-	// Hosted marks Pulumi Cloud, as opposed to a backend of files or buckets.
-	Hosted bool
+	Backend   string
 
 	configFile string
 }
@@ -71,7 +70,7 @@ func (s *Stack) Create(ctx context.Context) error {
 
 // ProbeLock returns a LockedError if the stack is locked, and writes nothing to its state.
 func (s *Stack) ProbeLock(ctx context.Context) error {
-	if s.Hosted {
+	if strings.HasPrefix(s.Backend, "http") {
 		var stacks []struct {
 			Name             string
 			UpdateInProgress bool

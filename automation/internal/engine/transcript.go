@@ -48,7 +48,9 @@ type Noted struct {
 type Transcript struct {
 	Steps []*Step
 	// Vanished holds the last known outputs of resources that the refresh found gone.
-	Vanished         map[resource.URN]resource.PropertyValue
+	Vanished map[resource.URN]resource.PropertyValue
+	// Drifted holds the resources whose refresh found anything new.
+	Drifted          map[resource.URN]bool
 	Notes            []Noted
 	Errors, Warnings []Message
 	// Outputs are the stack's, with secrets blanked.
@@ -64,7 +66,7 @@ type Transcript struct {
 
 func newTranscript(request Request) *Transcript {
 	return &Transcript{
-		request: request, Vanished: map[resource.URN]resource.PropertyValue{},
+		request: request, Vanished: map[resource.URN]resource.PropertyValue{}, Drifted: map[resource.URN]bool{},
 		byURN: map[resource.URN]*Step{}, underWay: map[resource.URN]bool{}, sequences: map[int]bool{},
 	}
 }
@@ -175,6 +177,8 @@ func (t *Transcript) finish(m apitype.StepEventMetadata) {
 	case step == nil || m.Op == apitype.OpRefresh:
 		if m.New == nil && m.Old != nil && m.Old.Custom {
 			t.Vanished[urn] = props.FromEvent(m.Old.Outputs)
+		} else if m.New != nil && m.Old != nil {
+			t.Drifted[urn] = !props.Equal(props.Pruned(props.FromEvent(m.Old.Outputs)), props.Pruned(props.FromEvent(m.New.Outputs)))
 		}
 	case urn.QualifiedType() == resource.RootStackType && m.New != nil:
 		t.Outputs = props.FromEvent(m.New.Outputs)

@@ -10,7 +10,9 @@ import (
 )
 
 func TestAStreamIsCompleteOnlyWithEveryEventAndTheSummary(t *testing.T) {
-	event := func(n int) events.EngineEvent { return events.EngineEvent{EngineEvent: apitype.EngineEvent{Sequence: n}} }
+	event := func(n int) events.EngineEvent {
+		return events.EngineEvent{EngineEvent: apitype.EngineEvent{Sequence: n}}
+	}
 	summary, garbled := event(2), event(1)
 	summary.SummaryEvent, garbled.DiagnosticEvent = &apitype.SummaryEvent{}, &apitype.DiagnosticEvent{Message: "truce-note ???"}
 	for name, stream := range map[string][]events.EngineEvent{

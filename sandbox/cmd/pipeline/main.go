@@ -1,0 +1,73 @@
+// Pipeline stands in for a release pipeline and the AWS CLI in the demo.
+//
+//	pipeline release CLUSTER SERVICE IMAGE COUNT
+//	pipeline describe CLUSTER SERVICE
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+)
+
+func main() {
+	if len(os.Args) != 4 && len(os.Args) != 6 {
+		log.Fatal("usage: pipeline release CLUSTER SERVICE IMAGE COUNT | describe CLUSTER SERVICE")
+	}
+	if err := run(os.Args[2], os.Args[3], os.Args[4:]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(cluster, name string, release []string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	settings, err := config.LoadDefaultConfig(ctx)
+	if err != nil {
+		return err
+	}
+	api := ecs.NewFromConfig(settings)
+	described, err := api.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &cluster, Services: []string{name}})
+	if err != nil {
+		return err
+	}
+	if len(described.Services) == 0 {
+		return fmt.Errorf("there is no service %s", name)
+	}
+	service := described.Services[0]
+	running, err := api.DescribeTaskDefinition(ctx, &ecs.DescribeTaskDefinitionInput{TaskDefinition: service.TaskDefinition})
+	if err != nil {
+		return err
+	}
+	task := running.TaskDefinition
+	app := &task.ContainerDefinitions[0]
+	if len(release) == 0 {
+		var variables []string
+		for _, variable := range app.Environment {
+			variables = append(variables, *variable.Name+"="+*variable.Value)
+		}
+		fmt.Println(*app.Image, "x", service.DesiredCount, variables)
+		return nil
+	}
+
+	count, err := strconv.ParseInt(release[1], 10, 32)
+	if err != nil {
+		return err
+	}
+	app.Image = &release[0]
+	registered, err := api.RegisterTaskDefinition(ctx, &ecs.RegisterTaskDefinitionInput{
+		Family: task.Family, ContainerDefinitions: task.ContainerDefinitions, NetworkMode: task.NetworkMode, ExecutionRoleArn: task.ExecutionRoleArn,
+	})
+	if err != nil {
+		return err
+	}
+	fmt.Println(*registered.TaskDefinition.TaskDefinitionArn)
+	_, err = api.UpdateService(ctx, &ecs.UpdateServiceInput{Cluster: &cluster, Service: &name, TaskDefinition: registered.TaskDefinition.TaskDefinitionArn, DesiredCount: new(int32(count))})
+	return err
+}

@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Tells Truce's story on the sandbox. Every claim is checked against Docker and the ECS API.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+mkdir "$work/shop" "$work/state"
+cd "$work/shop"
+export PULUMI_BACKEND_URL=file://$work/state CI=
+trap 'truce destroy --yes >/dev/null 2>&1 || true; rm -rf "$work"' EXIT
+
+scene() { printf '\n=== %s\n' "$*"; }
+show() { printf '\n$ %s\n' "$*"; "$@"; }
+# fails CODE COMMAND... shows a command that must end with that exit code.
+fails() {
+	local want=$1 got=0
+	shift
+	show "$@" || got=$?
+	echo "(exit $got)"
+	[[ $got == "$want" ]]
+}
+edit() { printf '\n(edit stacks/demo.yaml: %s)\n' "$1" && sed -i "$2" stacks/demo.yaml; }
+# is WANT COMMAND... shows a command's answer, which must be WANT.
+is() {
+	local want=$1 got
+	shift
+	got=$("$@")
+	printf '\n$ %s\n%s\n' "$*" "$got"
+	[[ $got == "$want" ]]
+}
+pipeline() { "$root/.sandbox/libexec/pipeline" "$@"; }
+go build -C "$root/sandbox" -ldflags='-s -w' -o "$root/.sandbox/libexec/pipeline" ./cmd/pipeline
+
+scene "One stack file, deployed to ECS and to Swarm"
+truce init -s demo >/dev/null
+cp "$root/stacks/demo.yaml" stacks/
+show cat stacks/demo.yaml
+show truce up --yes
+
+scene "A pipeline releases version 2, and an autoscaler wants 3 tasks"
+show pipeline release shop shop-web truce-demo:2 3
+show docker service update --quiet --no-resolve-image --image truce-demo:2 --replicas 3 shop-api
+
+scene "An unrelated edit leaves their work alone"
+edit "LOG becomes debug" 's/LOG: info/LOG: debug/'
+show truce preview
+truce up --yes 2>/dev/null | tail -n 3
+is "truce-demo:2 x 3 [LOG=debug]" pipeline describe shop shop-web
+is "truce-demo:2 x 3 [LOG=debug]" docker service inspect shop-api \
+	--format '{{.Spec.TaskTemplate.ContainerSpec.Image}} x {{.Spec.Mode.Replicated.Replicas}} {{.Spec.TaskTemplate.ContainerSpec.Env}}'
+show truce preview --detailed-exitcode
+
+scene "Two bad releases are caught, explained and rolled back"
+edit "web gets an image that does not exist, and api a command that crashes" \
+	's/^        image: .*/        image: truce-demo:absent/; 0,/image: release-pipeline, /s///; s/args: \[serve\]/args: [exit, "1", cannot reach the database]/'
+fails 5 truce up --yes
+is "truce-demo:2 x 3 [LOG=debug]" pipeline describe shop shop-web
+
+scene "Done; removing the demo's services"
