@@ -5,6 +5,7 @@ package automation
 import (
 	"cmp"
 	"context"
+	"io"
 	"os"
 	"sync"
 	"time"
@@ -27,6 +28,8 @@ type Options struct {
 	Program pulumi.RunFunc
 	// Progress is told what is happening. Several stacks may call it at once.
 	Progress func(Event)
+	// Output takes what Ansible prints; by default that goes to Progress.
+	Output io.Writer
 	// Parallel is how many resources the engine works on at once; default 64.
 	Parallel int
 	// LockTimeout is how long to wait for a locked stack; default not at all.

@@ -184,8 +184,11 @@ func (s *session) refuseCollisions(r *review) error {
 	var found problem.List
 	for _, g := range r.groups {
 		if g.plan != nil && g.plan.Exists && g.main != nil && g.main.Op == apitype.OpCreate && !r.unsettled {
-			found.Addf(components[string(g.urn.Type())].section+"."+g.urn.Name(),
-				"is already running, but not as part of this stack; take it over with truce adopt, set renamedFrom if only its key changed, or give it another name")
+			remedy := "set renamedFrom if only its key changed, or give it another name"
+			if g.urn.Type() != note.FleetComponent {
+				remedy = "take it over with truce adopt, " + remedy
+			}
+			found.Addf(components[string(g.urn.Type())].section+"."+g.urn.Name(), "is already running, but not as part of this stack; %s", remedy)
 		}
 	}
 	if s.file != nil {

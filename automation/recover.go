@@ -159,11 +159,13 @@ func (s *session) lookUp(ctx context.Context, urn resource.URN, inputs resource.
 	switch urn.Type() {
 	case props.SwarmService, "docker:index/secret:Secret", "docker:index/serviceConfig:ServiceConfig", "docker:index/network:Network":
 		return s.findOnSwarm(ctx, engine.Noun(urn), name)
-	case props.ECSService, "aws:appautoscaling/policy:Policy", "aws:ecs/cluster:Cluster", "aws:ecs/capacityProvider:CapacityProvider", "aws:cloudwatch/logGroup:LogGroup", "aws:iam/role:Role", props.ScalingGroup:
+	case props.ECSService, "aws:appautoscaling/policy:Policy", "aws:ecs/cluster:Cluster", "aws:ecs/capacityProvider:CapacityProvider", "aws:cloudwatch/logGroup:LogGroup", "aws:iam/role:Role", "aws:iam/instanceProfile:InstanceProfile", props.ScalingGroup:
 		return name, nil
+	case "aws:ec2/launchTemplate:LaunchTemplate":
+		return s.findTemplate(ctx, name)
 	case "aws:appautoscaling/target:Target":
 		return input("resourceId"), nil
-	case props.TaskDefinition, "aws:iam/rolePolicy:RolePolicy", "aws:ecs/clusterCapacityProviders:ClusterCapacityProviders":
+	case props.TaskDefinition, "aws:iam/rolePolicy:RolePolicy", "aws:iam/rolePolicyAttachment:RolePolicyAttachment", "aws:ecs/clusterCapacityProviders:ClusterCapacityProviders":
 		// Doing these again overwrites the first try, or adds a revision that costs nothing.
 		return "", nil
 	}

@@ -1,6 +1,7 @@
 package automation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -47,7 +48,7 @@ func (d *Driver) Up(ctx context.Context, stack string, options UpOptions) (*Resu
 		if err != nil {
 			return err
 		}
-		return s.repeat(ctx, func() error { return u.attempt(ctx) })
+		return s.thenProvision(ctx, func() error { return s.repeat(ctx, func() error { return u.attempt(ctx) }) })
 	})
 }
 
@@ -71,7 +72,7 @@ func (s *session) newUpdate(ctx context.Context, options UpOptions) (*update, er
 			return nil, problem.Errorf("--allow %s is not understood; write replace:KEY, delete:KEY or create:KEY", entry)
 		}
 	}
-	return &update{session: s, UpOptions: options}, s.prepare(ctx)
+	return &update{session: s, UpOptions: options}, cmp.Or(s.prepare(ctx), s.checkAnsible())
 }
 
 // repeat runs attempt, again from the preview whenever the stack was locked or live state moved.

@@ -45,15 +45,15 @@ func (b *builder) declareCluster(key string, declared cluster) (pulumi.StringInp
 		return nil, err
 	}
 	b.start("clusters", key, func() (pulumi.Map, error) { return pulumi.Map{"arn": made.Arn, "name": made.Name}, nil })
-	providers := b.providersOn(key)
-	if len(providers) == 0 {
-		return made.Name, nil
+	capacity, err := b.declareCapacity(key, made.Name)
+	if err != nil || len(capacity.providers) == 0 {
+		return made.Name, err
 	}
-	attached, err := ecs.NewClusterCapacityProviders(b.ctx, key, &ecs.ClusterCapacityProvidersArgs{ClusterName: made.Name, CapacityProviders: pulumi.ToStringArray(providers)})
+	attached, err := ecs.NewClusterCapacityProviders(b.ctx, key, &ecs.ClusterCapacityProvidersArgs{ClusterName: made.Name, CapacityProviders: capacity.providers})
 	if err != nil {
 		return nil, err
 	}
-	return attached.ClusterName, nil
+	return capacity.whenServing(b.ctx, attached.ClusterName), nil
 }
 
 // providersOn lists the capacity providers that a cluster's services use; ECS wants them attached first.

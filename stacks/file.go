@@ -18,6 +18,7 @@ type file struct {
 	Clusters map[string]cluster      `yaml:"clusters" doc:"ECS clusters"`
 	ECS      map[string]ecsService   `yaml:"ecs" doc:"ECS services"`
 	Swarm    map[string]swarmService `yaml:"swarm" doc:"Swarm services"`
+	Fleets   map[string]fleetEntry   `yaml:"fleets" doc:"Auto Scaling groups"`
 	Networks map[string]network      `yaml:"networks" doc:"Swarm overlay networks"`
 	Volumes  map[string]volume       `yaml:"volumes" doc:"Swarm volumes; each node makes its own on first use, and none is ever deleted"`
 	Secrets  map[string]content      `yaml:"secrets" doc:"Swarm secrets; short form is the data"`

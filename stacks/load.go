@@ -49,7 +49,7 @@ func Load(p *project.Project, stack string, config decode.Config) (*Stack, error
 	}
 	s := &Stack{name: stack, doc: doc, folder: p.Folder}
 	problems := doc.Decode(&s.file, decode.Options{Config: config})
-	found := slices.Concat(s.checkKeys(), s.checkECS(), s.checkSwarm(), s.checkShared())
+	found := slices.Concat(s.checkKeys(), s.checkECS(), s.checkFleets(), s.checkSwarm(), s.checkShared())
 	found = append(found, s.expandCompose()...)
 	if err := append(problems, doc.Locate(found)...).Err(); err != nil {
 		return nil, err

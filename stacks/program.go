@@ -54,6 +54,7 @@ func Declare(ctx *pulumi.Context, p *project.Project) error {
 		}
 	}
 	b := &builder{Stack: s, ctx: ctx, outputs: map[string]pulumi.Map{}}
+	b.declareFleets()
 	err = errors.Join(b.declareSwarm(), b.declareECS())
 	b.pending.Wait()
 	for _, section := range slices.Sorted(maps.Keys(b.outputs)) {

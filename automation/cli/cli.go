@@ -59,6 +59,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a.out = report.Text{Out: a.progress.above(stdout), Colour: wantsColour(stdout)}
 	a.log = report.Text{Out: a.progress.above(stderr), Colour: wantsColour(stderr)}
 	a.options.Progress = func(e automation.Event) { a.progress.show(e, len(a.stacks) > 1) }
+	a.options.Output = a.log.Out
 	ctx, stop := a.trapSignals(context.Background())
 	defer stop()
 
@@ -144,6 +145,7 @@ func (a *app) commands() *cobra.Command {
 		a.initCommand(), a.validateCommand(), a.previewCommand(), a.upCommand(), a.destroyCommand(), a.outputsCommand(),
 		a.statusCommand(), a.driftCommand(), a.whyCommand(), a.unstickCommand(), a.rollbackCommand(),
 		a.adoptCommand(), a.unlockCommand(), a.recoverCommand(), a.schemaCommand(), a.versionCommand(),
+		a.inventoryCommand(), a.provisionCommand(),
 	} {
 		if command.Args == nil {
 			command.Args = cobra.NoArgs

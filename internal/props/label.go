@@ -1,6 +1,7 @@
 package props
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -73,6 +74,10 @@ func isVariable(path resource.PropertyPath) bool {
 }
 
 func showAt(v resource.PropertyValue, path resource.PropertyPath) string {
+	if len(path) == 1 && path[0] == "userData" && v.IsString() && v.StringValue() != "" {
+		// A launch template holds it as up to 21 KiB of base64.
+		return fmt.Sprintf("(content %.4x)", sha256.Sum256([]byte(v.StringValue())))
+	}
 	if v.IsNumber() && len(path) > 0 {
 		switch path[len(path)-1] {
 		case "memoryBytes":

@@ -37,6 +37,7 @@ var officialPlugins = map[string]officialPlugin{
 		"aws:ecs/clusterCapacityProviders:ClusterCapacityProviders": {terraform: "aws_ecs_cluster_capacity_providers"},
 		"aws:ecs/service:Service":                                   {terraform: "aws_ecs_service", tagged: true},
 		"aws:ecs/taskDefinition:TaskDefinition":                     {terraform: "aws_ecs_task_definition", tagged: true},
+		"aws:iam/instanceProfile:InstanceProfile":                   {terraform: "aws_iam_instance_profile", tagged: true},
 		"aws:iam/role:Role": {terraform: "aws_iam_role", tagged: true, overrides: overrides{
 			"assumeRolePolicy": {form: document},
 		}},

@@ -23,6 +23,7 @@ type Front struct {
 	scheduler     *ecsim.ECS
 	operations    map[string]operation
 	keys          keys
+	fleets        fleets
 }
 
 // New makes a front for the moto at the given address, which stacks must reach directly.
@@ -34,6 +35,7 @@ func New(moto *url.URL, stacks *cloudformation.Client, scheduler *ecsim.ECS) *Fr
 		operations: operations(scheduler),
 		keys:       keys{byID: map[string]*key{}},
 	}
+	f.operations["ecs:ListContainerInstances"], f.operations["ecs:DescribeContainerInstances"] = decoding(f.listAgents), decoding(describeAgents)
 	f.control = f.controlRoutes()
 	return f
 }
@@ -73,6 +75,12 @@ func (f *Front) answer(w http.ResponseWriter, r *http.Request, c *call) {
 		f.describeTargetHealth(w, r, c)
 	case "ec2:DescribeLaunchTemplateVersions":
 		f.describeLaunchTemplateVersions(w, r)
+	case "ec2:CreateLaunchTemplateVersion":
+		f.createTemplateVersion(w, r, c)
+	case "autoscaling:DescribeAutoScalingGroups":
+		f.describeGroups(w, r)
+	case "autoscaling:UpdateAutoScalingGroup", "autoscaling:StartInstanceRefresh", "autoscaling:DescribeInstanceRefreshes":
+		f.changeGroup(w, r, c)
 	default:
 		f.operate(w, r, c)
 	}

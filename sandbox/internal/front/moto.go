@@ -13,7 +13,7 @@ var templateOwnTags = regexp.MustCompile(`(?s)<item>\s*<resourceType>launch-temp
 // describeLaunchTemplateVersions removes them, or they would show as a change after every refresh.
 func (f *Front) describeLaunchTemplateVersions(w http.ResponseWriter, r *http.Request) {
 	reply := f.askMoto(r)
-	relay(w, reply, templateOwnTags.ReplaceAll(reply.Body.Bytes(), nil))
+	relay(w, reply, f.restoreUserData(templateOwnTags.ReplaceAll(reply.Body.Bytes(), nil)))
 }
 
 func (f *Front) askMoto(r *http.Request) *httptest.ResponseRecorder {
