@@ -21,6 +21,7 @@ func TestFleetRecoversALaunchTemplateThatWasNotRecorded(t *testing.T) {
 
 	p.must("truce", "unlock", "--yes")
 	o := p.must("truce", "recover", "--yes")
+	p.mentions(o, "creating launch template hosts: take over lt-")
 	p.up()
 	p.mentions(o, "take over "+*p.group().LaunchTemplate.LaunchTemplateId)
 	require.Len(t, p.members(), 1)
