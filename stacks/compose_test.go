@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -160,6 +161,11 @@ func TestComposeCannotTakeAKeyOrANameInUse(t *testing.T) {
 	assertProblems(t, problemsOf(t, "swarm: {c_web: {image: a}, other: {image: a, name: c_db}}\n"+oneCompose, "c.yml", "services: {web: {image: a}, db: {image: a}}"),
 		"stacks/dev.yaml:2: compose.c: makes the service c_web, which this stack already has",
 		`stacks/dev.yaml:2: compose.c.name: "c_db" is also the name of swarm.other`)
+}
+
+func TestComposeLimits(t *testing.T) {
+	assertProblems(t, problemsOf(t, oneCompose, "c.yml", "services:\n  web:\n    image: a\n    user: "+strings.Repeat("$A", 201)+"\n    ports: [1-30000:80]"),
+		"c.yml:4: services.web.user: has more than 200 variables", "c.yml:5: services.web.ports[0]: takes the service past 20000 ports")
 }
 
 func TestLiveProblemsAreTracedToTheComposeFile(t *testing.T) {

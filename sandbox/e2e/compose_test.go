@@ -218,6 +218,8 @@ compose:
 	assert.Equal(t, p.expand("NAME_settings.v2"), stored("config"))
 	output += p.settled().String()
 	p.mentions(p.must("truce", "status"), "shop_web", "truce-demo:2")
+	p.must("truce", "destroy", "--yes")
+	assert.Empty(t, stored("secret")+stored("config")+stored("service"))
 	for _, secret := range []string{"hunter2-login", "first-token", "second-token"} {
 		assert.NotContains(t, output, secret)
 		for path, text := range p.backendFiles() {

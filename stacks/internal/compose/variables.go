@@ -33,7 +33,7 @@ func (r *reader) interpolate(path string, at *yaml.Node, text string) fields.Val
 	if !strings.Contains(text, "$") {
 		return fields.Value{Text: text}
 	}
-	if strings.Count(text, "${") > mostVariables {
+	if strings.Count(text, "$")-2*strings.Count(text, "$$") > mostVariables {
 		r.reportf(&r.problems, path, at, "has more than %d variables; move the text to a config", mostVariables)
 		return fields.Value{Unknown: true}
 	}

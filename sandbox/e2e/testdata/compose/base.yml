@@ -93,7 +93,7 @@ networks:
   back:
     name: ${STACK}-backbone
     internal: true
-    driver_opts: {com.docker.network.driver.mtu: "1400"}
+    driver_opts: {com.docker.network.driver.mtu: "1400", encrypted: ""}
     ipam: {driver: default, config: [{subnet: "${SUBNET}"}]}
   outside: {external: true, name: NAME-outside}
   host: {external: true}
