@@ -68,9 +68,8 @@ var rules = func() map[string]rule {
 type shape int
 
 const (
-	plain shape = iota
 	// named is a mapping whose keys are names.
-	named
+	named shape = iota + 1
 	// pairs is a mapping, or a list of KEY=VALUE or KEY.
 	pairs
 	// joined is a mapping of names, or a list of them.
