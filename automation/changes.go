@@ -81,6 +81,16 @@ func (g *group) serves() bool {
 	return g.main != nil && !g.main.Leftover && slices.Contains([]string{props.ECSService, props.SwarmService, props.ScalingGroup}, string(g.main.URN.Type()))
 }
 
+// brokenRoute returns a target group or listener rule of the service that does not survive the update.
+func (g *group) brokenRoute() *engine.Step {
+	for _, step := range g.others {
+		if strings.HasPrefix(string(step.URN.Type()), "aws:lb/") && !step.Leftover && (step.Op == apitype.OpReplace || step.Op == apitype.OpDelete) {
+			return step
+		}
+	}
+	return nil
+}
+
 func (g *group) describe() Resource {
 	r := Resource{Key: g.urn.Name(), Kind: cmp.Or(components[string(g.urn.Type())].kind, engine.Noun(g.urn)), Type: string(g.urn.Type()), URN: string(g.urn), Op: Same}
 	plan := props.Or(g.plan, note.Plan{})
@@ -102,6 +112,10 @@ func (g *group) describe() Resource {
 		if r.Because = plan.Because; len(r.Because) == 0 {
 			r.Because = because(main, r.Fields)
 		}
+	}
+	if route := g.brokenRoute(); route != nil && r.Op == Update {
+		r.Outage = true
+		r.Effects = append(r.Effects, "an outage: traffic stops while its "+engine.Noun(route.URN)+" is replaced or deleted")
 	}
 	if main.Leftover {
 		r.Effects = append(r.Effects, "an old copy, left by an earlier replacement")
@@ -135,7 +149,7 @@ func (g *group) editedFields(plan note.Plan, main *engine.Step) []FieldChange {
 		label := strings.TrimPrefix(strings.TrimPrefix(step.URN.Name(), g.urn.Name())+" "+engine.Noun(step.URN), "-")
 		label = strings.Replace(strings.TrimSpace(label), "role policy", "policy", 1)
 		switch isRevision := step.URN.Type() == props.TaskDefinition; {
-		case step.Op == apitype.OpSame, step.Op == apitype.OpUpdate && label == "outgoing policy", isRevision && len(fields) > 0 && step.Op != apitype.OpUpdate:
+		case step.Op == apitype.OpSame, step.Op == apitype.OpUpdate && label == "outgoing policy" && len(fields) > 0, isRevision && len(fields) > 0 && step.Op != apitype.OpUpdate:
 		case isRevision && step.Op != apitype.OpUpdate && step.Op != apitype.OpDelete:
 			fields = append(fields, FieldChange{Field: label, To: "(new revision)"})
 		case step.Op == apitype.OpCreate, step.Op == apitype.OpImport:

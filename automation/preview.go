@@ -201,6 +201,11 @@ func (s *session) refuseCollisions(r *review) error {
 func (s *session) guardOutages(r *review, allow []string) {
 	for _, g := range r.groups {
 		op, message := s.danger(r, g)
+		if plan := props.Or(g.plan, note.Plan{}); plan.Irreplaceable != "" && g.main != nil && g.main.Op == apitype.OpReplace {
+			s.result.Violations = append(s.result.Violations, policy.Violation{
+				Rule: "no-outage", Resource: g.urn.Name(), URN: string(g.urn), Message: plan.Irreplaceable, Remedy: "deploy an active revision first",
+			})
+		}
 		lifted := slices.ContainsFunc(allow, func(entry string) bool {
 			verb, key, _ := strings.Cut(entry, ":")
 			return verb == string(op) && g.is(key)
@@ -236,6 +241,8 @@ func (s *session) danger(r *review, g *group) (Op, string) {
 		return Create, "was deleted outside; creating it again starts from the declared values, and loses " + strings.Join(lost, ", ")
 	case !described.Outage:
 		return Same, ""
+	case described.Op == Update:
+		return Replace, "replacing or deleting its " + engine.Noun(g.brokenRoute().URN) + " is an outage"
 	case described.Op == Delete:
 		return Delete, "deleting it is an outage"
 	case g.plan != nil && !g.plan.Exists && len(lost) > 0:

@@ -78,6 +78,14 @@ type Resource struct {
 	Done    bool     `json:"done,omitempty"`
 }
 
+// Permit is the UpOptions.Allow entry that lets an outage through.
+func (r Resource) Permit() string {
+	if r.Op == Delete {
+		return "delete:" + r.Key
+	}
+	return "replace:" + r.Key
+}
+
 // Changes lists the resources that do not stay the same.
 func (r *Result) Changes() []Resource {
 	return slices.DeleteFunc(slices.Clone(r.Resources), func(c Resource) bool { return c.Op == Same })

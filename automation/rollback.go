@@ -138,7 +138,7 @@ func (l *live) retreatOnSwarm(ctx context.Context, declared stacks.Service, to s
 	// Swarm's own rollback would take the count back too.
 	spec := *before.Service.PreviousSpec
 	spec.Mode = before.Service.Spec.Mode
-	judge := rollout.SwarmJudge{Before: before, Submitted: func(s swarm.Service) bool { return reflect.DeepEqual(s.Spec.TaskTemplate, spec.TaskTemplate) }}
+	judge := rollout.SwarmJudge{Before: before, Submitted: rollout.SameTasks(spec)}
 	return &retreat{
 		from: imageOf(before.Service.Spec), to: imageOf(spec) + " as before the last update",
 		start:    func() error { return client.Update(ctx, before.Service, spec, swarm.RegistryAuthFromPreviousSpec) },

@@ -62,7 +62,7 @@ func (l *live) park(ctx context.Context, client *liveecs.Client, declared stacks
 		return err
 	}
 	had, parked := liveecs.ParkedCount(service)
-	if !parked {
+	if !parked || service.DesiredCount > 0 {
 		had = service.DesiredCount
 	}
 	l.result.Notes = append(l.result.Notes, fmt.Sprintf("%s: parked at 0 tasks; it had %d. Mend the cause, then run truce up, or deploy your own way and run truce unstick --undo", declared.Key, had))

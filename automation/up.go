@@ -171,7 +171,11 @@ func (u *update) narrow(r *review) (engine.Request, run.Driver) {
 	if targets, ok := plainEdits(r); ok && u.fromStackFile() {
 		request.Targets, request.Excludes = targets, nil
 		// A drifted secret is invisible in events; the component then asks for another attempt, which refreshes.
-		request.Fresh = !u.tried && !slices.ContainsFunc(targets, func(urn string) bool { return r.Drifted[resource.URN(urn)] })
+		request.Fresh = !u.tried && !slices.ContainsFunc(targets, func(target string) bool {
+			// Ignored paths are filled from state, which an owner may outdate at any moment.
+			urn := resource.URN(target)
+			return r.Drifted[urn] || len(u.policy.Owners(project.ShortName(u.name), urn)) > 0
+		})
 	}
 	return request, driver
 }

@@ -35,6 +35,9 @@ func (d *deployment) converge(revision, recorded string) error {
 	watch := d.client.Watch(d.ref, &judge, d.args.Converge.Timeout, &last)
 	if wrote {
 		judge.Revision, watch.Delay = revision, d.args.Converge.Delay
+	} else if d.before != nil && rollout.Primary(d.before).RolloutState == types.DeploymentRolloutStateInProgress {
+		// An earlier run may have begun it, and its rollback must not pass for health.
+		judge.Revision = aws.ToString(d.before.TaskDefinition)
 	}
 	verdict, elapsed, err := d.Watch(watch)
 	if err != nil {
@@ -54,7 +57,7 @@ func (d *deployment) converge(revision, recorded string) error {
 // finishWrite does what the engine could not see the need for, and reports whether anything was written.
 func (d *deployment) finishWrite(revision, recorded string) (bool, error) {
 	var change ecs.UpdateServiceInput
-	if _, parked := liveecs.ParkedCount(d.before); parked && d.before.DesiredCount == 0 {
+	if d.wasParked() {
 		// A policy may have made the engine ignore the count.
 		change.DesiredCount = aws.Int32(int32(d.count))
 	}
@@ -80,6 +83,22 @@ func (d *deployment) isWanted(arn string) bool {
 	return d.args.TaskDefinition != nil || err == nil && recorded.task.sameAs(d.wanted, d.Resolver)
 }
 
+// wasParked is false for a service that someone has scaled up again, whatever its tags say.
+func (d *deployment) wasParked() bool {
+	_, recorded := liveecs.ParkedCount(d.before)
+	return recorded && d.before.DesiredCount == 0
+}
+
+// fallback is the revision to go back to. An owner's release that was going well counts, finished or not.
+func (d *deployment) fallback() string {
+	if d.before != nil && d.releasedByOthers() {
+		if primary := rollout.Primary(d.before); primary.RolloutState == types.DeploymentRolloutStateInProgress && primary.RunningCount > 0 && primary.FailedTasks == 0 {
+			return aws.ToString(primary.TaskDefinition)
+		}
+	}
+	return rollout.GoodRevision(d.before)
+}
+
 func (d *deployment) unpark() error {
 	if _, parked := liveecs.ParkedCount(d.before); !parked {
 		return nil
@@ -96,15 +115,16 @@ func (d *deployment) recoverFrom(report *rollout.Report, revision string, starte
 		report.Details = append(report.Details, fmt.Sprint("converge.onFailure was not applied: the service could not be read: ", err))
 		return
 	}
-	_, wasParked := liveecs.ParkedCount(d.before)
-	good, choice := rollout.GoodRevision(d.before), cmp.Or(d.args.Converge.OnFailure, "rollback")
+	good, choice := d.fallback(), cmp.Or(d.args.Converge.OnFailure, "rollback")
 	var outcome string
 	switch {
 	case report.Outcome == rollout.RolledBack, aws.ToString(service.TaskDefinition) != revision:
 		outcome = d.glanceAtRollback(ctx, report)
-	case choice == "leave" || !started && !wasParked:
+	case report.Cause.Kind == rollout.Slow && rollout.Primary(service).RunningCount >= service.DesiredCount:
+		outcome = "every new task is running and the old ones are still draining, so the service is left as it is"
+	case choice == "leave" || !started && !d.wasParked():
 		outcome = "the service is left as it is"
-	case choice == "scale-to-zero" || wasParked:
+	case choice == "scale-to-zero" || d.wasParked():
 		err = d.client.Park(ctx, d.ref, service, report.Cause.Summary)
 		outcome, report.Running = "the service is parked at 0 tasks; the next successful up restores its count", ""
 	case good == "" || good == revision:

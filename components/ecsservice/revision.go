@@ -2,6 +2,7 @@ package ecsservice
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ecs"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/truce-iac/truce/internal/liveecs"
@@ -76,7 +78,11 @@ func (d *deployment) followRevision() (pulumi.StringInput, error) {
 	if err := d.keepSupportOf(chosen.task); err != nil {
 		return nil, err
 	}
-	if d.running != nil && d.running.arn == chosen.arn {
+	unchanged := d.running != nil && d.running.arn == chosen.arn
+	if err := d.grantExecution(chosen.task, unchanged); err != nil {
+		return nil, err
+	}
+	if unchanged {
 		return d.stay(), nil
 	}
 	change := props.Change{Field: "taskDefinition", To: chosen.name(), Path: "taskDefinition"}
@@ -88,7 +94,9 @@ func (d *deployment) followRevision() (pulumi.StringInput, error) {
 }
 
 func (d *deployment) stay() pulumi.StringInput {
-	d.stays = true
+	if d.stays = true; !d.running.active {
+		d.plan.Irreplaceable = "it runs " + d.running.name() + ", which is inactive, so ECS would refuse to create it again"
+	}
 	return pulumi.String(d.running.arn)
 }
 
@@ -112,7 +120,13 @@ func (d *deployment) manageRevision() (pulumi.StringInput, error) {
 			changes = append(changes, props.Change{Field: field, From: props.Hidden})
 		}
 	}
-	if err := d.grantExecution(task, len(changes) == 0 || pinned); err != nil {
+	if pinned {
+		// What runs is not what is declared, and must lose nothing that it uses.
+		if err := d.keepSupportOf(d.running.task); err != nil {
+			return nil, err
+		}
+	}
+	if err := d.grantExecution(task, len(changes) == 0); err != nil {
 		return nil, err
 	}
 
@@ -133,7 +147,7 @@ func (d *deployment) manageRevision() (pulumi.StringInput, error) {
 	// Always, because a targeted update fails if a dependency in state is declared after its dependant.
 	d.needs = append(d.needs, definition)
 	// An inactive revision keeps running, but no new service can start on it.
-	if pinned || len(changes) == 0 && (d.running.active || d.Formerly == nil && d.before != nil) {
+	if pinned || len(changes) == 0 && (d.running.active || !d.relocated() && d.before != nil) {
 		return d.stay(), nil
 	}
 	d.plan.Changes = append(d.plan.Changes, changes...)
@@ -195,10 +209,26 @@ func (d *deployment) keepOwned(task Task) Task {
 	return task
 }
 
+// secretFields lists the paths of a task's secrets. The next update learns them from state, and so can
+// hide the old value of a field that is no longer secret.
+func secretFields(ctx context.Context, containers []Container) string {
+	tree := resource.PropertyMap{"containerDefinitions": (&props.Resolver{Context: ctx}).Value(containers)}
+	var paths []string
+	for _, change := range props.Diff(resource.NewNullProperty(), resource.NewProperty(tree), nil) {
+		if strings.Contains(change.To, props.Secret) {
+			paths = append(paths, change.Path)
+		}
+	}
+	return strings.Join(paths, "\n")
+}
+
 // shortenFields drops the container's name from the changes of a task that has only one.
 func (d *deployment) shortenFields() {
 	for i := range d.plan.Changes {
 		change := &d.plan.Changes[i]
+		if change.From != "" && change.From != props.Hidden && slices.Contains(strings.Split(d.Formerly["secretFields"], "\n"), cmp.Or(change.Path, "?")) {
+			change.From = props.Secret
+		}
 		if change.From, change.To = rollout.ShortImage(change.From), rollout.ShortImage(change.To); len(d.args.Containers) == 1 {
 			if field := strings.TrimPrefix(change.Field, d.args.Containers[0].Name+" "); field != "cpu" && field != "memory" {
 				change.Field = field

@@ -49,7 +49,8 @@ type deployment struct {
 	count  int
 	wanted Task
 
-	executionRole *iam.Role
+	executionRole, taskRole *iam.Role
+	hasLogGroup             bool
 	// needs must exist before tasks start.
 	needs []pulumi.Resource
 }
@@ -58,7 +59,7 @@ type deployment struct {
 func New(ctx *pulumi.Context, name string, args Args, opts ...pulumi.ResourceOption) (*Service, error) {
 	service := &Service{}
 	args.Name = cmp.Or(args.Name, run.DefaultName(ctx.Stack(), name))
-	identity := pulumi.StringMap{"name": pulumi.String(args.Name)}
+	identity := pulumi.StringMap{"name": pulumi.String(args.Name), "secretFields": pulumi.String(secretFields(ctx.Context(), args.Containers))}
 	if args.Cluster != nil {
 		identity["cluster"] = args.Cluster.ToStringOutput().ApplyT(func(cluster string) string { return liveecs.Ref{Cluster: cluster}.ClusterName() }).(pulumi.StringOutput)
 	}
@@ -111,7 +112,7 @@ func (d *deployment) deploy() (*ecs.Service, pulumi.StringInput, error) {
 	if d.stays {
 		unsent = append(unsent, "taskDefinition")
 	}
-	if d.before != nil && d.Formerly == nil {
+	if d.before != nil && !d.relocated() {
 		// State may spell the same cluster as an ARN.
 		unsent = append(unsent, "cluster")
 	}
@@ -172,6 +173,11 @@ func (d *deployment) adoptIgnoredPaths() {
 	if d.releasedByOthers() {
 		d.plan.Owned = append(d.plan.Owned, note.Owned{Path: "taskDefinition", Owner: cmp.Or(owners.TaskDefinition, owners.Image[AllContainers], "its owners")})
 	}
+}
+
+// relocated reports a new name or cluster.
+func (d *deployment) relocated() bool {
+	return d.Formerly != nil && (d.Formerly["name"] != d.ref.Name || d.Formerly["cluster"] != d.ref.ClusterName())
 }
 
 func (d *deployment) releasedByOthers() bool {

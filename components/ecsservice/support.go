@@ -55,12 +55,11 @@ func (d *deployment) addSupport(task Task) (Task, error) {
 		task.ExecutionRole = d.executionRole.Arn
 	}
 	if task.TaskRole == nil && (d.args.Exec || len(d.args.Permissions) > 0) {
-		role, err := d.declareRole("task")
-		if err != nil {
+		if d.taskRole, err = d.declareRole("task"); err != nil {
 			return task, err
 		}
-		task.TaskRole = role.Arn
-		return task, d.declarePolicy("task", role, d.taskGrants())
+		task.TaskRole = d.taskRole.Arn
+		return task, d.declarePolicy("task", d.taskRole, d.taskGrants())
 	}
 	return task, nil
 }
@@ -71,19 +70,16 @@ func (d *deployment) keepSupportOf(task Task) (err error) {
 		arn, _ := fields.Literal(role)
 		return strings.HasSuffix(arn, "/"+d.roleName(purpose))
 	}
-	if slices.Contains(d.logGroupsOf(task), d.logGroupName()) {
+	if !d.hasLogGroup && slices.Contains(d.logGroupsOf(task), d.logGroupName()) {
 		err = d.declareLogGroup()
 	}
-	if err == nil && uses(task.ExecutionRole, "execution") {
-		if d.executionRole, err = d.declareRole("execution"); err == nil {
-			err = d.grantExecution(task, d.running != nil && d.running.task.sameAs(task, d.Resolver))
-		}
+	if err == nil && d.executionRole == nil && uses(task.ExecutionRole, "execution") {
+		d.executionRole, err = d.declareRole("execution")
 	}
-	if err == nil && uses(task.TaskRole, "task") {
-		var role *iam.Role
-		if role, err = d.declareRole("task"); err == nil {
+	if err == nil && d.taskRole == nil && uses(task.TaskRole, "task") {
+		if d.taskRole, err = d.declareRole("task"); err == nil {
 			// The permissions are no longer in the stack; they stay as they were.
-			err = d.declarePolicy("task", role, d.taskGrants(), pulumi.IgnoreChanges([]string{"policy"}))
+			err = d.declarePolicy("task", d.taskRole, d.taskGrants(), pulumi.IgnoreChanges([]string{"policy"}))
 		}
 	}
 	return err
@@ -97,7 +93,7 @@ func (d *deployment) declareLogGroup() error {
 	group, err := cloudwatch.NewLogGroup(d.Pulumi(), d.Key, &cloudwatch.LogGroupArgs{
 		Name: pulumi.String(d.logGroupName()), RetentionInDays: pulumi.Int(cmp.Or(d.args.Logs.RetentionDays, defaultRetentionDays)), Tags: d.args.Tags,
 	}, d.Parent())
-	d.needs = append(d.needs, group)
+	d.needs, d.hasLogGroup = append(d.needs, group), true
 	return err
 }
 

@@ -20,10 +20,16 @@ const (
 
 func (d *deployment) loadBalancers() (ecs.ServiceLoadBalancerArray, error) {
 	var attached ecs.ServiceLoadBalancerArray
-	for i, balancer := range d.args.LoadBalancers {
+	named := map[string]int{}
+	for _, balancer := range d.args.LoadBalancers {
 		if balancer.Listener != nil {
+			// Not by position, or removing one route would send its traffic to the next.
+			name := fmt.Sprintf("%s-%s-%d", d.Key, balancer.Container, balancer.Port)
+			if named[name]++; named[name] > 1 {
+				name += fmt.Sprint("-", named[name])
+			}
 			var err error
-			if balancer.TargetGroup, err = d.declareRoute(i, balancer); err != nil {
+			if balancer.TargetGroup, err = d.declareRoute(name, balancer); err != nil {
 				return nil, err
 			}
 		}
@@ -35,8 +41,8 @@ func (d *deployment) loadBalancers() (ecs.ServiceLoadBalancerArray, error) {
 }
 
 // declareRoute makes a target group and the listener rule that ECS needs before it accepts the group.
-func (d *deployment) declareRoute(index int, route LoadBalancer) (pulumi.StringInput, error) {
-	name, protocol, targets := fmt.Sprintf("%s-%d", d.Key, index), cmp.Or(route.Protocol, "HTTP"), "instance"
+func (d *deployment) declareRoute(name string, route LoadBalancer) (pulumi.StringInput, error) {
+	protocol, targets := cmp.Or(route.Protocol, "HTTP"), "instance"
 	if d.args.Subnets != nil {
 		targets = "ip"
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/moby/moby/api/types/swarm"
 
+	"github.com/truce-iac/truce/internal/fields"
 	"github.com/truce-iac/truce/internal/props"
 	"github.com/truce-iac/truce/internal/rollout"
 )
@@ -37,17 +38,28 @@ func (d *deployment) converge() (map[string]int, error) {
 	watch := d.client.Watch(d.args.Name, &judge, d.args.Converge.Timeout, &last)
 	if d.Wrote() {
 		judge.Submitted, watch.Delay = d.submitted(), d.args.Converge.Delay
+	} else if before := d.before.Service; before != nil && props.Or(before.UpdateStatus, swarm.UpdateStatus{}).State == swarm.UpdateStateUpdating {
+		// An earlier run may have begun it, and its rollback must not pass for health.
+		judge.Submitted = rollout.SameTasks(before.Spec)
 	}
 	verdict, elapsed, err := d.Watch(watch)
 	if err != nil {
 		return nil, err
 	}
-	report := verdict.Report(d.Key, d.Place(), rollout.ShortImage(props.Show(d.Resolver.Value(d.args.Image))), elapsed)
+	report := verdict.Report(d.Key, d.hintPlace(), rollout.ShortImage(props.Show(d.Resolver.Value(d.args.Image))), elapsed)
 	if report.Failed() && report.Outcome != rollout.Removed {
 		d.client.AddEvidence(d.Context, &report, d.Secrets)
 		report.Running += "; the service is left in place"
 	}
 	return publishedPorts(last.Service), d.Conclude(report)
+}
+
+// hintPlace is empty for a service of a Compose file, whose fields are not in the stack file.
+func (d *deployment) hintPlace() string {
+	if stack, ok := fields.Literal(d.args.Labels["com.docker.stack.namespace"]); ok && strings.HasPrefix(d.Key, stack+"_") {
+		return ""
+	}
+	return d.Place()
 }
 
 // submitted recognises our spec. The provider does not say what it sent, so that is taken to be the

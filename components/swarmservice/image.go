@@ -49,9 +49,7 @@ func (d *deployment) resolveImage(live *Args, again bool) {
 		platforms = live.Placement.Platforms
 	}
 	if lookUp || !d.declaredPlatforms && d.liveLabel(platformsLabel) != "" {
-		manifest, _ := run.Shared(d.Run, "manifest "+d.client.Daemon.Host+" "+image+" "+d.login.User, func() (liveswarm.Manifest, error) {
-			return d.client.Inspect(d.Context, image, d.login), nil
-		})
+		manifest := d.manifest(image)
 		if platforms = manifest.Platforms; lookUp && manifest.Digest != "" && !strings.Contains(image, "@") {
 			image += "@" + manifest.Digest
 		}
@@ -60,6 +58,23 @@ func (d *deployment) resolveImage(live *Args, again bool) {
 	if !d.declaredPlatforms {
 		a.Placement.Platforms = platforms
 	}
+}
+
+func (d *deployment) manifest(image string) liveswarm.Manifest {
+	manifest, _ := run.Shared(d.Run, strings.Join([]string{"manifest", d.client.Daemon.Host, image, d.login.User, d.login.Password}, " "), func() (liveswarm.Manifest, error) {
+		return d.client.Inspect(d.Context, image, d.login), nil
+	})
+	return manifest
+}
+
+// requireLogin stops an update that would overwrite the login stored with a service by an empty one.
+// Nodes that hold the image would hide the loss until a task moved. A digest shows that a registry served it.
+func (d *deployment) requireLogin() error {
+	image, _ := d.Resolver.String(d.args.Image)
+	if !d.plan.Exists || len(d.plan.Changes) == 0 || d.login.User != "" || !strings.Contains(image, "@") || !d.manifest(image).Denied {
+		return nil
+	}
+	return problem.List{{Field: "auth", Message: "the image's registry wants a login, and an update would erase the one that the service has; set auth, or run docker login"}}
 }
 
 func (d *deployment) liveLabel(name string) string {

@@ -189,8 +189,14 @@ func (d *deployment) planRetry() {
 	d.args.ForceUpdate = max(d.args.ForceUpdate+1, int(service.Version.Index))
 }
 
+// needsRetry leaves an owner's release where it stalled: pushing it on would stop tasks that still serve.
 func (d *deployment) needsRetry() bool {
-	return !d.args.Converge.Detach && rollout.SwarmNeedsRetry(d.before)
+	if d.args.Converge.Detach || !rollout.SwarmNeedsRetry(d.before) {
+		return false
+	}
+	return d.args.Owners.Image == "" || !slices.ContainsFunc(d.before.Tasks, func(task swarm.Task) bool {
+		return task.Status.State == swarm.TaskStateRunning && task.Spec.ContainerSpec.Image != d.before.Service.Spec.TaskTemplate.ContainerSpec.Image
+	})
 }
 
 func (d *deployment) explainRestart(wanted resource.PropertyValue) {

@@ -133,7 +133,7 @@ func (d *deployment) prepare() (*docker.ServiceArgs, error) {
 	if len(unsupported) > 0 && len(d.plan.Changes) > 0 {
 		d.Note(note.Note{Warning: "the update drops what the Docker provider cannot carry: " + strings.Join(unsupported, ", ")})
 	}
-	if err := cmp.Or(d.Resolver.Err, d.nameReferences(), d.CheckReplacement(strings.Join(d.plan.Because, ", "))); err != nil {
+	if err := cmp.Or(d.Resolver.Err, d.requireLogin(), d.nameReferences(), d.CheckReplacement(strings.Join(d.plan.Because, ", "))); err != nil {
 		return nil, err
 	}
 	d.Note(note.Note{Plan: &d.plan})

@@ -1,6 +1,7 @@
 package liveecs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -47,7 +48,7 @@ func ParkedCount(service *types.Service) (count int32, parked bool) {
 func ParkedCause(service *types.Service) string { return tagOf(service, parkedCauseTag) }
 
 // Park records a service's count and scaling state, suspends its scaling and sets its count to 0.
-// The record is written first and never overwritten, so Park can be repeated or interrupted.
+// The record is written first and a count of 0 never overwrites it, so Park can be repeated or interrupted.
 func (c *Client) Park(ctx context.Context, ref Ref, service *types.Service, cause string) error {
 	if service.SchedulingStrategy == types.SchedulingStrategyDaemon {
 		return fmt.Errorf("%s is a daemon service, which has no count to set to 0", ref.Name)
@@ -56,8 +57,11 @@ func (c *Client) Park(ctx context.Context, ref Ref, service *types.Service, caus
 	if err != nil {
 		return err
 	}
-	if _, parked := ParkedCount(service); !parked {
-		record := map[string]string{parkedCountTag: fmt.Sprint(service.DesiredCount), parkedScalingTag: activeScaling(target), parkedCauseTag: tagText(cause)}
+	if _, parked := ParkedCount(service); !parked || service.DesiredCount > 0 {
+		record := map[string]string{
+			parkedCountTag: fmt.Sprint(service.DesiredCount), parkedCauseTag: tagText(cause),
+			parkedScalingTag: cmp.Or(tagOf(service, parkedScalingTag), activeScaling(target)),
+		}
 		if !rollout.Settled(service) {
 			record[brokenTag] = rollout.RevisionName(aws.ToString(service.TaskDefinition))
 		}

@@ -2,6 +2,7 @@ package liveswarm
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"time"
 
@@ -14,11 +15,15 @@ import (
 
 const registryTimeout = 15 * time.Second
 
+var refusal = regexp.MustCompile(`(?i)unauthorized|denied|no basic auth credentials`)
+
 // Manifest is what a registry holds under a tag. The zero value means that it did not say.
 type Manifest struct {
 	Digest string
 	// Platforms are os/architecture pairs.
 	Platforms []string
+	// Denied means that the registry wants a login, or another one.
+	Denied bool
 }
 
 // Inspect asks the daemon to look an image up. As with docker service create, an image that no registry
@@ -32,7 +37,7 @@ func (c *Client) Inspect(ctx context.Context, image string, login connect.Login)
 	}
 	found, err := c.API.DistributionInspect(ctx, image, client.DistributionInspectOptions{EncodedRegistryAuth: auth})
 	if err != nil {
-		return Manifest{}
+		return Manifest{Denied: refusal.MatchString(err.Error())}
 	}
 	manifest := Manifest{Digest: found.Descriptor.Digest.String()}
 	for _, platform := range found.Platforms {

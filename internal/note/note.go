@@ -42,6 +42,8 @@ type Plan struct {
 	Owned []Owned `json:"owned,omitempty"`
 	// Because lists the changed fields that force a replacement.
 	Because []string `json:"because,omitempty"`
+	// Irreplaceable says why the service could not be created again once deleted.
+	Irreplaceable string `json:"irreplaceable,omitempty"`
 	// Restart says why or whether tasks restart.
 	Restart string `json:"restart,omitempty"`
 	// Action is what up will do besides the engine's steps.

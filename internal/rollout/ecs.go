@@ -92,7 +92,8 @@ func (j *ECSJudge) judgeTasks(v Verdict, o ECSObservation, ours types.Deployment
 		return v
 	}
 	j.stable = stopwatch{}
-	if found == nil {
+	// An event is about the whole service, and may be about old tasks while ours are on their way.
+	if found == nil || found.Task == "" && (ours.PendingCount > 0 || found.Kind == "load-balancer" || draining(o.Service)) {
 		j.stuck = stopwatch{}
 		return v
 	}
@@ -109,6 +110,12 @@ func (j *ECSJudge) judgeTasks(v Verdict, o ECSObservation, ours types.Deployment
 		v.Outcome = Unschedulable
 	}
 	return v
+}
+
+func draining(service *types.Service) bool {
+	return slices.ContainsFunc(service.Deployments, func(d types.Deployment) bool {
+		return aws.ToString(d.Status) != "PRIMARY" && d.RunningCount > d.DesiredCount
+	})
 }
 
 // recoveryWindow makes a task outlive the one that crashed before it.

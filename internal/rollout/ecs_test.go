@@ -18,7 +18,7 @@ const (
 )
 
 func deployment(revision string, state types.DeploymentRolloutState, running int32) types.Deployment {
-	return types.Deployment{Id: aws.String("ecs-svc/" + revision), TaskDefinition: &revision, RolloutState: state, RunningCount: running, Status: aws.String("ACTIVE")}
+	return types.Deployment{Id: aws.String("ecs-svc/" + revision), TaskDefinition: &revision, RolloutState: state, RunningCount: running, DesiredCount: running, Status: aws.String("ACTIVE")}
 }
 
 // ecsSeen is a service that wants one task. The first deployment is the primary one.
@@ -79,6 +79,9 @@ func TestECSVerdicts(t *testing.T) {
 		"a specific reason beats the placement wording": {want: Waiting, kind: "image", replay: []ECSObservation{
 			ecsSeen(1, starting).saying("was unable to place a task. Reason: CannotPullContainerError: not found"),
 		}},
+		"an old task's ill health does not fail its replacement": {want: Waiting, kind: "load-balancer", replay: []ECSObservation{
+			ecsSeen(1, starting, old).saying("(port 80) is unhealthy in (target-group x)"), ecsSeen(90, starting, old).saying("(port 80) is unhealthy in (target-group x)"),
+		}},
 		"behind a classic load balancer there is no rollout state": {want: Healthy, replay: []ECSObservation{
 			ecsSeen(1, deployment("web:6", "", 1), deployment("web:5", "", 1)), ecsSeen(2, deployment("web:6", "", 1)),
 		}},
@@ -111,4 +114,12 @@ func TestTheBlameGoesToTheContainerThatFailed(t *testing.T) {
 
 func TestEveryRolloutStateIsKnown(t *testing.T) {
 	assert.ElementsMatch(t, []types.DeploymentRolloutState{inProgress, done, tripped}, done.Values(), "the SDK has a new state; teach the judge")
+}
+
+func TestARolloutBegunByAnEarlierRunIsFollowedToItsRollback(t *testing.T) {
+	old := deployment("web:5", done, 1)
+	underWay := ecsSeen(0, deployment("web:6", inProgress, 0), old)
+	judge := ECSJudge{Revision: "web:6", Before: underWay.Service}
+	require.Equal(t, Waiting, judge.Judge(underWay).Outcome)
+	assert.Equal(t, RolledBack, judge.Judge(ecsSeen(9, old).saying("rolling back to deployment ecs-svc/web:5.")).Outcome)
 }

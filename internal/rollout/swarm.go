@@ -44,6 +44,11 @@ type SwarmJudge struct {
 	stable, stuck stopwatch
 }
 
+// SameTasks is a SwarmJudge.Submitted for a spec that is known exactly.
+func SameTasks(spec swarm.ServiceSpec) func(swarm.Service) bool {
+	return func(s swarm.Service) bool { return reflect.DeepEqual(s.Spec.TaskTemplate, spec.TaskTemplate) }
+}
+
 // Judge folds in the next observation.
 func (j *SwarmJudge) Judge(o SwarmObservation) Verdict {
 	if o.Service == nil {

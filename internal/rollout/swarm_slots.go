@@ -55,7 +55,9 @@ func survey(o SwarmObservation) slots {
 
 func (s *slots) count(task swarm.Task) {
 	retired := task.DesiredState == swarm.TaskStateShutdown
-	if retired && !died(task) {
+	// A global service's last task on a node that no longer qualifies is never replaced.
+	leftBehind := task.Slot == 0 && (!runsSpec(task, s.service) || containsAny(task.Status.Err, "no longer meets constraints"))
+	if retired && (!died(task) || leftBehind) {
 		return
 	}
 	s.wanted++
@@ -74,7 +76,9 @@ func (s *slots) count(task swarm.Task) {
 
 func onUnusableNode(task swarm.Task, o SwarmObservation) bool {
 	return slices.ContainsFunc(o.Nodes, func(node swarm.Node) bool {
-		return node.ID == task.NodeID && (node.Status.State == swarm.NodeStateDown || node.Spec.Availability == swarm.NodeAvailabilityDrain)
+		// Swarm does not update a global task on a paused node.
+		frozen := task.Slot == 0 && node.Spec.Availability == swarm.NodeAvailabilityPause && !runsSpec(task, o.Service)
+		return node.ID == task.NodeID && (node.Status.State == swarm.NodeStateDown || node.Spec.Availability == swarm.NodeAvailabilityDrain || frozen)
 	})
 }
 

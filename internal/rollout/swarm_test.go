@@ -114,3 +114,13 @@ func TestOnlyAServiceThatCannotRecoverIsRetried(t *testing.T) {
 	assert.True(t, SwarmNeedsRetry(seen(9, "v1", 1, "", crashed("v1", 1, 0, 4))))
 	assert.True(t, SwarmNeedsRetry(seen(9, "v1", 1, swarm.UpdateStatePaused, up("v1", 1, 0))))
 }
+
+func TestAGlobalServiceIsNotHeldToNodesThatSwarmHasLeft(t *testing.T) {
+	onPaused, rejected := up("v1", 0, -100), crashed("v2", 0, -90, -10)
+	onPaused.NodeID, rejected.NodeID, rejected.Status.Err = "paused", "unlabelled", "assigned node no longer meets constraints"
+	o := seen(0, "v2", 0, "", up("v2", 0, -90), onPaused, rejected)
+	o.Service.Spec.Mode = swarm.ServiceMode{Global: &swarm.GlobalService{}}
+	o.Nodes = []swarm.Node{{ID: "paused", Spec: swarm.NodeSpec{Availability: swarm.NodeAvailabilityPause}}}
+	assert.False(t, SwarmNeedsRetry(o))
+	assert.Equal(t, Healthy, (&SwarmJudge{Before: o}).Judge(o).Outcome)
+}

@@ -7,9 +7,13 @@ import (
 )
 
 const (
-	heartbeat     = 15 * time.Second
-	readsToGiveUp = 3
+	heartbeat = 15 * time.Second
+	// Long enough for a Swarm to elect a new leader.
+	unreadableFor = 20 * time.Second
 )
+
+// Slow is the cause of a timeout at which nothing had failed.
+const Slow Kind = "slow"
 
 // Watch observes one service until there is a verdict.
 type Watch struct {
@@ -28,16 +32,16 @@ func (w Watch) Run(ctx context.Context) (Verdict, error) {
 	var last Verdict
 	var unread error
 	shown := display{show: w.Show, began: time.Now()}
-	failedReads := 0
+	lastRead := time.Now().Add(w.Delay)
 	for pause := w.Delay; Sleep(deadline, pause); pause = w.Interval {
 		verdict, err := w.Observe(deadline)
 		if unread = err; err != nil {
-			if failedReads++; failedReads == readsToGiveUp {
+			if time.Since(lastRead) >= unreadableFor && deadline.Err() == nil {
 				return Verdict{}, err
 			}
 			continue
 		}
-		failedReads, last = 0, verdict
+		lastRead, last = time.Now(), verdict
 		shown.update(verdict, time.Now())
 		if verdict.Outcome != Waiting {
 			return verdict, nil
@@ -51,7 +55,7 @@ func (w Watch) Run(ctx context.Context) (Verdict, error) {
 	}
 	last.Outcome = TimedOut
 	if last.Cause == nil {
-		last.Cause = &Cause{Kind: "slow", Summary: "nothing failed, but the rollout was not finished: " + last.Progress,
+		last.Cause = &Cause{Kind: Slow, Summary: "nothing failed, but the rollout was not finished: " + last.Progress,
 			Next: "raise $.converge.timeout if the service is only slow to start"}
 	}
 	return last, nil

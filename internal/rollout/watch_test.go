@@ -17,7 +17,9 @@ func TestWatchShowsLifeAndKeepsTheLastEvidenceAtItsDeadline(t *testing.T) {
 		cause := &Cause{Kind: "no-memory", Summary: "no memory"}
 		verdict, err := Watch{
 			Interval: time.Second, Timeout: 20 * time.Second, Show: func(line string) { shown = append(shown, line) },
-			Observe: func(context.Context) (Verdict, error) { return Verdict{Outcome: Waiting, Progress: "0/1", Cause: cause}, nil },
+			Observe: func(context.Context) (Verdict, error) {
+				return Verdict{Outcome: Waiting, Progress: "0/1", Cause: cause}, nil
+			},
 		}.Run(t.Context())
 		require.NoError(t, err)
 		assert.Equal(t, TimedOut, verdict.Outcome)
@@ -27,14 +29,16 @@ func TestWatchShowsLifeAndKeepsTheLastEvidenceAtItsDeadline(t *testing.T) {
 }
 
 func TestWatchStopsWhenLiveStateStaysUnreadable(t *testing.T) {
-	for failures, wantErr := range map[int]bool{2: false, 3: true} {
-		calls := 0
-		_, err := Watch{Timeout: time.Hour, Show: func(string) {}, Observe: func(context.Context) (Verdict, error) {
-			if calls++; calls <= failures {
-				return Verdict{}, errors.New("denied")
-			}
-			return Verdict{Outcome: Healthy}, nil
-		}}.Run(t.Context())
-		assert.Equal(t, wantErr, err != nil, "%d failures", failures)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		for seconds, wantErr := range map[int]bool{15: false, 25: true} {
+			calls := 0
+			_, err := Watch{Interval: time.Second, Timeout: time.Hour, Show: func(string) {}, Observe: func(context.Context) (Verdict, error) {
+				if calls++; calls <= seconds {
+					return Verdict{}, errors.New("no leader")
+				}
+				return Verdict{Outcome: Healthy}, nil
+			}}.Run(t.Context())
+			assert.Equal(t, wantErr, err != nil, "unreadable for %d s", seconds)
+		}
+	})
 }

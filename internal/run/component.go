@@ -30,7 +30,7 @@ type Spec struct {
 	Section string
 	// ChildType is the type of the main child, which is named Key too.
 	ChildType string
-	// Identity holds what the live resource is found by.
+	// Identity holds what the live resource is found by, and anything else that the next update must know.
 	Identity pulumi.StringMap
 }
 

@@ -151,6 +151,10 @@ func TestProductionECSServices(t *testing.T) {
 		p.settled()
 	}
 
+	p.edit("paths: [/shop/*]", "protocol: HTTPS, paths: [/shop/*]")
+	p.mentions(p.expect(4, "truce", "up", "--yes"), "web: replacing or deleting its target group is an outage", "--allow replace:web")
+	p.edit("protocol: HTTPS, ", "")
+
 	p.script(control.Script{Service: "NAME-bridge", Unhealthy: &control.Unhealthy{Description: "Health checks failed with these codes: [404]"}})
 	p.edit("/shop/db", "/shop/db2", "memoryReservation: 64", "memoryReservation: 96")
 	rollouts := rolloutsByService(p.result(5, "up", "--yes"))

@@ -179,3 +179,22 @@ func TestReleaseDuringTheUpdateIsNotUndone(t *testing.T) {
 	p.mentions(refused, "reading ECS service")
 	assert.Equal(t, app, containerOf(p.running("NAME-web"), "app"), "unreadable live state must stop the update")
 }
+
+func TestEditsThatDoNotShipTakeNothingFromWhatRuns(t *testing.T) {
+	t.Parallel()
+	p := newECSProject(t)
+	p.secret("mode", "hunter2-mode")
+	const support = "permissions: [{actions: ['s3:GetObject'], resources: ['*']}], containers: [{name: app, image: 'shop:1', memory: 64, secrets: {DB: /db}}]"
+	p.stack("ecs:\n" + hollowService("pinned", support+", owners: {taskDefinition: pipeline}") +
+		hollowService("plain", strings.Replace(bareTask, "LOG: info", "MODE: {config: mode}", 1)))
+	p.up()
+	running := p.running("NAME-pinned")
+
+	p.edit(support, "logs: false, containers: [{name: app, image: 'shop:1', memory: 64}]", "{config: mode}", "public")
+	p.must("pulumi", "config", "rm", "-s", "dev", "mode")
+	p.mentions(p.up(), "will not ship", "plain: env MODE [secret] -> public")
+	assert.Equal(t, running, p.running("NAME-pinned"))
+	assert.Contains(t, p.rolePolicy(running.TaskRoleArn, "task"), "s3:GetObject")
+	assert.Regexp(t, "log-group:.*parameter/db", p.rolePolicy(running.ExecutionRoleArn, "outgoing"))
+	p.settled()
+}

@@ -127,7 +127,11 @@ func TestComponentsAndPolicyInAGoProgram(t *testing.T) {
 	assert.EqualValues(t, 5, p.service("NAME-web").DesiredCount)
 	assert.Equal(t, "truce-demo:2", p.container("NAME-api").Image)
 	assert.Contains(t, p.container("NAME-api").Env, "LOG=debug")
-	p.mentions(program.with("LOG=debug").settled(), "raw: replicas 4 kept (autoscaler; declared 1)", "web: replicas 5 kept")
+
+	p.write("release-now", "")
+	p.mentions(program.with("LOG=warn").up(), "raw: replicas 4 kept (autoscaler; declared 1)", "web: replicas 5 kept", "api: changed outside since it was read")
+	assert.Equal(t, "truce-demo:1", p.container("NAME-api").Image, "a release just before the write must not be undone")
+	assert.Contains(t, p.container("NAME-api").Env, "LOG=warn")
 }
 
 func sortedCopy(items []string) []string { return slices.Sorted(slices.Values(items)) }

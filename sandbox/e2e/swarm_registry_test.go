@@ -75,6 +75,7 @@ swarm:
 	fromEnv.settled()
 	require.Equal(t, tasks, p.taskIDs("NAME-any"))
 	p.edit(first, second, "LOG: info", "LOG: debug")
+	p.mentions(p.expect(3, "truce", "up", "--yes"), "swarm.any.auth: the image's registry wants a login")
 	update := fromEnv.up()
 	assert.NotContains(t, update.String(), password)
 	assert.Regexp(t, "^"+second+"@sha256:", p.container("NAME-own").Image)

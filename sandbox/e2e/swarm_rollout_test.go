@@ -123,3 +123,18 @@ func TestSwarmRollbackCommand(t *testing.T) {
 	assert.Len(t, p.taskIDs("NAME-api"), 2, "a rollback must keep the count")
 	assert.Equal(t, "running", p.docker("inspect", "-f", "{{.Status.State}}", p.taskIDs("NAME-api")[0]))
 }
+
+// The provider fails a deletion whose containers use up their grace period, though the service is gone.
+func TestAServiceThatIgnoresItsStopSignalIsReplacedAndDestroyed(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.stack("swarm:\n" + swarmService("api", "stopSignal: SIGWINCH, stopGracePeriod: 1s, converge: false, owners: {replicas: autoscaler}"))
+	p.up()
+	p.changeOutside("NAME-api", "--replicas", "2")
+	p.edit("converge: false", "hosts: ['db:127.0.0.5'], updateConfig: {monitor: 1s}")
+	p.up("--allow", "replace:api")
+	assert.Equal(t, []string{"127.0.0.5 db"}, p.container("NAME-api").Hosts)
+	assert.Len(t, p.taskIDs("NAME-api"), 2)
+	p.mentions(p.must("truce", "destroy", "--yes"), "1 deleted")
+	assert.Empty(t, p.docker("service", "ls", "-q", "--filter", "name=NAME"))
+}

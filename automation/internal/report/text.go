@@ -67,7 +67,7 @@ func (t Text) Changes(r *automation.Result) {
 			}
 		}
 		if change.Outage && len(r.Violations) == 0 && t.Hints {
-			t.Linef(Dim, "  %s: up needs --allow %s:%[1]s", change.Key, change.Op)
+			t.Linef(Dim, "  %s: up needs --allow %s", change.Key, change.Permit())
 		}
 		for _, effect := range change.Effects {
 			t.Linef(Dim, "  %s: %s", change.Key, effect)

@@ -3,7 +3,6 @@ package main
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 	"google.golang.org/protobuf/proto"
@@ -34,7 +33,7 @@ func (t *translator) imitate(r resource, request, response proto.Message) (finis
 		}
 	case *rpc.ReadRequest:
 		// The official plugin reads by the request's ID. The bridge looks for it in the state.
-		if state, key := request.Properties.GetFields(), r.bridgeName()+"Id"; len(state) > 0 && state[key] == nil && strings.HasPrefix(r.terraform, "aws_") {
+		if state, key := request.Properties.GetFields(), r.bridgeName()+"Id"; len(state) > 0 && state[key] == nil {
 			state[key] = structpb.NewStringValue(request.Id)
 		}
 		defaults := request.Inputs.GetFields()[defaultsKey]

@@ -3,7 +3,9 @@
 package main
 
 import (
+	"errors"
 	"os"
+	"os/exec"
 
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ecs"
@@ -47,10 +49,15 @@ func program(ctx *pulumi.Context) error {
 	if err != nil {
 		return err
 	}
+	var released error
 	_, err = swarmservice.New(ctx, "api", swarmservice.Args{
 		Name: prefix + "-api", Image: pulumi.String("truce-demo:1"), Env: pulumi.StringMap{"LOG": log, "WEB": web.ARN},
 		UpdateConfig: swarmservice.UpdateConfig{Parallelism: new(0)},
 		Customize: func(args *docker.ServiceArgs) {
+			// This runs after the component has read the live service, so a release here races with the write.
+			if !ctx.DryRun() && os.Remove("release-now") == nil {
+				released = exec.Command("docker", "-H", os.Getenv("SWARM"), "service", "update", "--detach", "--no-resolve-image", "--image", "truce-demo:1", prefix+"-api").Run()
+			}
 			task := args.TaskSpec.(docker.ServiceTaskSpecArgs)
 			container := task.ContainerSpec.(docker.ServiceTaskSpecContainerSpecArgs)
 			container.Hostname = pulumi.String("customized")
@@ -58,5 +65,5 @@ func program(ctx *pulumi.Context) error {
 			args.TaskSpec = task
 		},
 	}, pulumi.Providers(swarm))
-	return err
+	return errors.Join(err, released)
 }
