@@ -189,7 +189,7 @@ func (a *adoption) try(ctx context.Context) (stackMissing bool, err error) {
 	if err := a.loadStackFile(); err != nil {
 		return false, fmt.Errorf("the entry that adopt would write is not valid:\n%w", err)
 	}
-	r, err := a.review(ctx, engine.Preview, run.Driver{})
+	r, err := a.review(ctx, engine.Preview)
 	if err != nil {
 		return false, err
 	}

@@ -24,7 +24,7 @@ func (d *Driver) Destroy(ctx context.Context, stack string, confirm func(*Result
 		}
 		var approved []Resource
 		return s.repeat(ctx, func() error {
-			r, err := s.review(ctx, engine.PreviewDestroy, run.Driver{})
+			r, err := s.review(ctx, engine.PreviewDestroy)
 			if err != nil {
 				return err
 			}

@@ -38,7 +38,7 @@ func (d *Driver) Preview(ctx context.Context, stack string) (*Result, error) {
 		if err := s.prepare(ctx); err != nil {
 			return err
 		}
-		if _, err := s.review(ctx, engine.Preview, run.Driver{}); err != nil {
+		if _, err := s.review(ctx, engine.Preview); err != nil {
 			return err
 		}
 		return s.refuseViolations()
@@ -52,7 +52,7 @@ func (d *Driver) Drift(ctx context.Context, stack string) (*Result, error) {
 		if err := s.prepare(ctx); err != nil {
 			return err
 		}
-		if _, err := s.review(ctx, engine.Preview, run.Driver{}); err != nil {
+		if _, err := s.review(ctx, engine.Preview); err != nil {
 			return err
 		}
 		for _, v := range s.result.Violations {
@@ -85,12 +85,12 @@ func (s *session) prepare(ctx context.Context) error {
 }
 
 // review previews an operation and fills in the result's resources and violations.
-func (s *session) review(ctx context.Context, kind engine.Kind, driver run.Driver) (*review, error) {
+func (s *session) review(ctx context.Context, kind engine.Kind) (*review, error) {
 	s.tell("", "reading live state")
 	// An engine that refreshes does not mention pending operations, so state is read alongside.
 	listed := make(chan error, 1)
 	go func() { listed <- s.listPending(ctx) }()
-	t, err := s.operate(ctx, s.stack, engine.Request{Kind: kind}, driver)
+	t, err := s.operate(ctx, s.stack, engine.Request{Kind: kind}, run.Driver{})
 	listErr := <-listed
 	r := &review{missing: errors.Is(err, engine.ErrNoStack) && kind == engine.Preview}
 	if r.missing {
@@ -101,7 +101,7 @@ func (s *session) review(ctx context.Context, kind engine.Kind, driver run.Drive
 		if scratchErr != nil {
 			return nil, scratchErr
 		}
-		t, err = s.operate(ctx, scratch, engine.Request{Kind: kind}, driver)
+		t, err = s.operate(ctx, scratch, engine.Request{Kind: kind}, run.Driver{})
 	}
 	if err != nil {
 		return nil, err

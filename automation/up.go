@@ -94,7 +94,7 @@ type update struct {
 }
 
 func (u *update) check(ctx context.Context) (*review, error) {
-	r, err := u.review(ctx, engine.Preview, run.Driver{})
+	r, err := u.review(ctx, engine.Preview)
 	if err != nil {
 		return nil, err
 	}

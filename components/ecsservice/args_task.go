@@ -11,7 +11,7 @@ import (
 	"github.com/truce-iac/truce/internal/units"
 )
 
-// NoRole, as ExecutionRole, runs the task without one.
+// NoRole is the ExecutionRole of a task that runs without one.
 const NoRole = "none"
 
 // Task is a task definition. Below the top level its keys are ECS's own.

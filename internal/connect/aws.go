@@ -21,6 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	ststypes "github.com/aws/aws-sdk-go-v2/service/sts/types"
+	"github.com/aws/smithy-go/logging"
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/truce-iac/truce/internal/problem"
@@ -75,6 +76,8 @@ func loadOptions(settings Settings) ([]func(*config.LoadOptions) error, error) {
 	options := []func(*config.LoadOptions) error{
 		config.WithRegion(settings.OrEnv("region", "AWS_REGION", "AWS_DEFAULT_REGION")),
 		config.WithSharedConfigProfile(settings("profile")),
+		// The SDK would write its warnings to standard error, unmasked.
+		config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(httpClient(settings)),
 		config.WithRetryer(func() aws.Retryer {
 			return retry.NewStandard(func(o *retry.StandardOptions) {

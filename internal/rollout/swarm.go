@@ -99,7 +99,7 @@ func (j *SwarmJudge) judgeTasks(v Verdict, s slots, now time.Time) Verdict {
 		if j.stuck.held("abandoned", now) >= orchestratorLag {
 			v.Outcome = Failing
 		}
-	case j.crashLooping() && !(updating && willRollBack(s.service)):
+	case j.crashLooping() && !swarmMayYetRollBack(s.service):
 		v.Outcome = Failing
 	case s.unplaced != "":
 		patience := neverPlacedAfter
@@ -235,9 +235,10 @@ func updateState(service *swarm.Service) swarm.UpdateState {
 	return service.UpdateStatus.State
 }
 
-func willRollBack(service *swarm.Service) bool {
+// swarmMayYetRollBack reports an update that tolerates some failures, and rolls back past them.
+func swarmMayYetRollBack(service *swarm.Service) bool {
 	config := service.Spec.UpdateConfig
-	return config != nil && config.FailureAction == swarm.UpdateFailureActionRollback && config.MaxFailureRatio > 0
+	return updateState(service) == swarm.UpdateStateUpdating && config != nil && config.FailureAction == swarm.UpdateFailureActionRollback && config.MaxFailureRatio > 0
 }
 
 func stopGrace(service *swarm.Service) time.Duration {

@@ -102,7 +102,7 @@ func (t *Transcript) add(event events.EngineEvent) {
 		delete(t.underWay, resource.URN(event.ResOpFailedEvent.Metadata.URN))
 	case event.ProgressEvent != nil && event.ProgressEvent.Completed == 0:
 		t.request.Progress("", event.ProgressEvent.Message)
-	case event.PolicyEvent != nil && string(event.PolicyEvent.EnforcementLevel) == "mandatory":
+	case event.PolicyEvent != nil && event.PolicyEvent.EnforcementLevel == "mandatory":
 		t.Errors = append(t.Errors, Message{resource.URN(event.PolicyEvent.ResourceURN), plain(event.PolicyEvent.Message)})
 	}
 }

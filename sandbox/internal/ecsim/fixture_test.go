@@ -67,10 +67,10 @@ func (w world) register(image string) *string {
 	return out.TaskDefinition.TaskDefinitionArn
 }
 
-func rollout(least, most int32, breaker bool) *types.DeploymentConfiguration {
+func rollout(least, most int32) *types.DeploymentConfiguration {
 	return &types.DeploymentConfiguration{
 		MinimumHealthyPercent: &least, MaximumPercent: &most,
-		DeploymentCircuitBreaker: &types.DeploymentCircuitBreaker{Enable: breaker, Rollback: breaker},
+		DeploymentCircuitBreaker: &types.DeploymentCircuitBreaker{Enable: true, Rollback: true},
 	}
 }
 

@@ -35,7 +35,7 @@ func TestRolloutKeepsWithinItsPercentages(t *testing.T) {
 
 func TestNoRoomToRoll(t *testing.T) {
 	simulate(t, func(t *testing.T, w world) {
-		w.requireCompleted(w.create(1, rollout(100, 100, true)), time.Second)
+		w.requireCompleted(w.create(1, rollout(100, 100)), time.Second)
 		w.release("v2")
 		assert.Equal(t, 1, countEvents(w.after(time.Minute), "unable to stop or start tasks"))
 	})
@@ -59,7 +59,7 @@ func TestScalingKeepsTheDeploymentAndForcingReplacesIt(t *testing.T) {
 func TestBreakerRollsBackToTheOldDeployment(t *testing.T) {
 	simulate(t, func(t *testing.T, w world) {
 		w.AddScript(control.Script{Service: *web, Image: "bad", Stop: crash})
-		good := w.create(1, rollout(100, 200, true))
+		good := w.create(1, rollout(100, 200))
 		before := w.requireCompleted(good, time.Second)
 		bad := w.release("bad")
 
@@ -82,7 +82,7 @@ func TestBreakerRollsBackToTheOldDeployment(t *testing.T) {
 func TestFirstDeploymentHasNoRollbackCandidate(t *testing.T) {
 	simulate(t, func(t *testing.T, w world) {
 		w.AddScript(control.Script{Service: *web, Image: "v1", Stop: crash})
-		w.create(1, rollout(100, 200, true))
+		w.create(1, rollout(100, 200))
 		s := w.after(time.Minute)
 		assert.Equal(t, types.DeploymentRolloutStateFailed, s.Deployments[0].RolloutState)
 		assert.Equal(t, 1, countEvents(s, "No rollback candidate"))
@@ -93,7 +93,7 @@ func TestFirstDeploymentHasNoRollbackCandidate(t *testing.T) {
 
 func TestRollbackFailsToo(t *testing.T) {
 	simulate(t, func(t *testing.T, w world) {
-		good := w.create(1, rollout(0, 100, true))
+		good := w.create(1, rollout(0, 100))
 		w.requireCompleted(good, time.Second)
 		w.AddScript(control.Script{Service: *web, Stop: crash})
 		w.release("v2")
@@ -129,7 +129,7 @@ func TestScriptsRunInSequenceAndHeal(t *testing.T) {
 		w.AddScript(control.Script{Service: *web, For: 10 * time.Second, Unplaced: &control.Unplaced{Event: "was unable to place a task."}})
 		w.AddScript(control.Script{Service: *web, Attempts: 1, Stop: crash})
 		w.AddScript(control.Script{Service: *web, StartDelay: 10 * time.Second})
-		id := w.create(1, rollout(100, 200, true))
+		id := w.create(1, rollout(100, 200))
 
 		s := w.after(9 * time.Second)
 		assert.Equal(t, 1, countEvents(s, "unable to place"))
