@@ -20,7 +20,7 @@ func TestRolloutKeepsWithinItsPercentages(t *testing.T) {
 	for _, c := range []struct{ least, most, fewest, peak int32 }{{100, 200, 4, 8}, {100, 125, 4, 5}, {50, 100, 2, 4}, {0, 100, 0, 4}} {
 		t.Run(fmt.Sprintf("%d to %d", c.least, c.most), func(t *testing.T) {
 			simulate(t, func(t *testing.T, w world) {
-				w.requireCompleted(w.create(4, rollout(c.least, c.most, true)), time.Second)
+				w.requireCompleted(w.create(4, rollout(c.least, c.most)), time.Second)
 				id := w.release("v2")
 				for range 50 {
 					s := w.after(tick)
