@@ -7,10 +7,11 @@ work=$(mktemp -d)
 mkdir "$work/shop" "$work/state"
 cd "$work/shop"
 export PULUMI_BACKEND_URL=file://$work/state CI=
-trap 'truce destroy --yes >/dev/null 2>&1 || true; rm -rf "$work"' EXIT
+trap 'truce destroy --all --yes >/dev/null 2>&1 || true; rm -rf "$work"' EXIT
 
 scene() { printf '\n=== %s\n' "$*"; }
 show() { printf '\n$ %s\n' "$*"; "$@"; }
+briefly() { printf '\n$ %s\n' "$*"; "$@" 2>&1 | tail -n 1; }
 # fails CODE COMMAND... shows a command that must end with that exit code.
 fails() {
 	local want=$1 got=0
@@ -43,17 +44,44 @@ show docker service update --quiet --no-resolve-image --image truce-demo:2 --rep
 
 scene "An unrelated edit leaves their work alone"
 edit "LOG becomes debug" 's/LOG: info/LOG: debug/'
-show truce preview
-truce up --yes 2>/dev/null | tail -n 3
+show truce preview --out plan.json
+briefly truce up --yes --plan plan.json
 is "truce-demo:2 x 3 [LOG=debug]" pipeline describe shop shop-web
 is "truce-demo:2 x 3 [LOG=debug]" docker service inspect shop-api \
 	--format '{{.Spec.TaskTemplate.ContainerSpec.Image}} x {{.Spec.Mode.Replicated.Replicas}} {{.Spec.TaskTemplate.ContainerSpec.Env}}'
 show truce preview --detailed-exitcode
+
+scene "Someone changes a variable by hand; the nightly job tells that from the owners' work"
+show docker service update --quiet --detach --env-add LOG=trace shop-api
+fails 2 truce drift
+
+scene "A pull request would take a service down; this is its comment, and up refuses it"
+edit "api gets another name" 's/name: shop-api/name: shop-backend/'
+show truce preview --format markdown 2>/dev/null
+fails 4 truce up --yes 2>&1 | tail -n 5
+edit "and gets its own back" 's/name: shop-backend/name: shop-api/'
 
 scene "Two bad releases are caught, explained and rolled back"
 edit "web gets an image that does not exist, and api a command that crashes" \
 	's/^        image: .*/        image: truce-demo:absent/; 0,/image: release-pipeline, /s///; s/args: \[serve\]/args: [exit, "1", cannot reach the database]/'
 fails 5 truce up --yes
 is "truce-demo:2 x 3 [LOG=debug]" pipeline describe shop shop-web
+
+scene "In a second stack: a service made by hand moves in, with no restart"
+echo >stacks/more.yaml
+show docker service create --quiet --detach --no-resolve-image --name shop-legacy --env MODE=old truce-demo:1
+task=$(docker service ps --quiet shop-legacy)
+show truce adopt -s more --yes --swarm-service shop-legacy 2>/dev/null
+is "$task" docker service ps --quiet shop-legacy
+
+scene "A fleet is launched, and Ansible knows its instances at once"
+cat >>stacks/more.yaml <<'YAML'
+fleets:
+  hosts: {imageId: ami-0123456789abcdef0, instanceType: t3.micro, zones: [us-east-1a], size: {min: 2, max: 2}}
+YAML
+briefly truce up -s more --yes
+show truce inventory -s more --script hosts
+show ansible-inventory -i hosts --graph launched </dev/null 2>&1 | tee graph
+[[ $(grep -c -- '--i-' graph) == 2 ]]
 
 scene "Done; removing the demo's services"

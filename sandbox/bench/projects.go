@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -93,7 +94,7 @@ func (b *bench) forPulumi(s stack, image string) string {
 var tofuFiles = map[platform]string{
 	swarm: `
 terraform {
-  required_providers { docker = { source = "registry.terraform.io/hashicorp/docker" } }
+  required_providers { docker = { source = "SOURCE/docker" } }
 }
 resource "docker_service" "s" {
   count = SIZE
@@ -107,7 +108,7 @@ resource "docker_service" "s" {
 }`,
 	ecs: `
 terraform {
-  required_providers { aws = { source = "registry.terraform.io/hashicorp/aws" } }
+  required_providers { aws = { source = "SOURCE/aws" } }
 }
 resource "aws_ecs_task_definition" "s" {
   count                 = SIZE
@@ -126,7 +127,10 @@ resource "aws_ecs_service" "s" {
 }
 
 func (b *bench) forTofu(s stack) string {
-	return b.folder("tofu-"+string(s.platform), map[string]string{"main.tf": strings.NewReplacer("SIZE", fmt.Sprint(s.size), "NAME", b.name).Replace(tofuFiles[s.platform])})
+	// A plugin folder is laid out by source address.
+	sources := must(fs.Glob(os.DirFS(os.Getenv("SANDBOX_TF_PLUGINS")), "*/*/aws"))
+	blanks := strings.NewReplacer("SIZE", fmt.Sprint(s.size), "NAME", b.name, "SOURCE", filepath.Dir(sources[0]))
+	return b.folder("tofu-"+string(s.platform), map[string]string{"main.tf": blanks.Replace(tofuFiles[s.platform])})
 }
 
 func (b *bench) removeServices() {

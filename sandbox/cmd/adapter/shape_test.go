@@ -44,6 +44,7 @@ var officialArgs = map[string]pulumi.Input{
 	"aws:ecs/clusterCapacityProviders:ClusterCapacityProviders": ecs.ClusterCapacityProvidersArgs{},
 	"aws:ecs/service:Service":                                   ecs.ServiceArgs{},
 	"aws:ecs/taskDefinition:TaskDefinition":                     ecs.TaskDefinitionArgs{},
+	"aws:iam/instanceProfile:InstanceProfile":                   iam.InstanceProfileArgs{},
 	"aws:iam/role:Role":                                         iam.RoleArgs{},
 	"aws:iam/rolePolicy:RolePolicy":                             iam.RolePolicyArgs{},
 	"aws:iam/rolePolicyAttachment:RolePolicyAttachment":         iam.RolePolicyAttachmentArgs{},
