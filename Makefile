@@ -23,7 +23,9 @@ lint: tools
 	cd sandbox && go build ./... && go vet ./... && "$(GOLANGCI_LINT)" run --allow-serial-runners ./...
 	.sandbox/bin/actionlint .github/workflows/*.yml examples/github/*.yml
 
+# The tests build against the module cache alone, so it must hold the whole module graph.
 test: sandbox lint unit
+	go mod download
 	$(IN_SANDBOX) cd sandbox && go test ./... -count=1 -timeout 70m -parallel 6
 
 demo: sandbox

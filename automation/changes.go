@@ -185,8 +185,11 @@ func because(step *engine.Step, fields []FieldChange) []string {
 			names[field.Field] = true
 		}
 	}
-	if len(names) == 0 {
+	switch {
+	case len(names) > 0:
+		return slices.Sorted(maps.Keys(names))
+	case len(step.Replacing) > 0:
 		return step.Replacing
 	}
-	return slices.Sorted(maps.Keys(names))
+	return step.Changed
 }

@@ -76,9 +76,9 @@ func New(ctx *pulumi.Context, name string, args Args, opts ...pulumi.ResourceOpt
 	service.TaskDefinition = pulumi.All(child.ID(), revision, child.TaskDefinition.Elem()).ApplyT(func(values []any) (string, error) {
 		return values[1].(string), d.converge(values[1].(string), values[2].(string))
 	}).(pulumi.StringOutput)
-	service.ARN = run.After(service.TaskDefinition, child.ID().ToStringOutput())
-	service.Name = run.After(service.TaskDefinition, child.Name)
-	service.Cluster = run.After(service.TaskDefinition, identity["cluster"].ToStringOutput())
+	service.ARN = d.After(service.TaskDefinition, child.ID().ToStringOutput())
+	service.Name = d.After(service.TaskDefinition, child.Name)
+	service.Cluster = d.After(service.TaskDefinition, identity["cluster"].ToStringOutput())
 	return service, ctx.RegisterResourceOutputs(service, pulumi.Map{
 		"arn": service.ARN, "name": service.Name, "cluster": service.Cluster, "taskDefinition": service.TaskDefinition,
 	})

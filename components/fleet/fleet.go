@@ -66,7 +66,7 @@ func New(ctx *pulumi.Context, name string, args Args, opts ...pulumi.ResourceOpt
 		return nil, d.Fail(err)
 	}
 	serving := group.ID().ApplyT(func(pulumi.ID) (any, error) { return d.converge() })
-	fleet.ARN, fleet.Name = run.After(serving, group.Arn), run.After(serving, group.Name)
+	fleet.ARN, fleet.Name = d.After(serving, group.Arn), d.After(serving, group.Name)
 	if ctx.DryRun() && !d.stays {
 		serving = pulumi.UnsafeUnknownOutput([]pulumi.Resource{group})
 	}

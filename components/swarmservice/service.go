@@ -64,9 +64,13 @@ func New(ctx *pulumi.Context, name string, args Args, opts ...pulumi.ResourceOpt
 	if err != nil {
 		return nil, d.Fail(err)
 	}
-	service.Ports = child.ID().ApplyT(func(pulumi.ID) (map[string]int, error) { return d.converge() }).(pulumi.IntMapOutput)
-	service.ServiceID = run.After(service.Ports, child.ID().ToStringOutput())
-	service.Name = run.After(service.Ports, child.Name)
+	var written pulumi.Output = child.ID()
+	if ctx.DryRun() && len(d.changed("endpointSpec")) > 0 {
+		written = pulumi.UnsafeUnknownOutput([]pulumi.Resource{child})
+	}
+	service.Ports = written.ApplyT(func(any) (map[string]int, error) { return d.converge() }).(pulumi.IntMapOutput)
+	service.ServiceID = d.After(service.Ports, child.ID().ToStringOutput())
+	service.Name = d.After(service.Ports, child.Name)
 	return service, ctx.RegisterResourceOutputs(service, pulumi.Map{"id": service.ServiceID, "name": service.Name, "ports": service.Ports})
 }
 

@@ -247,8 +247,12 @@ func (c *Component) Conclude(report rollout.Report) error {
 	return nil
 }
 
-// After returns value once gate has resolved.
-func After(gate pulumi.Output, value pulumi.StringOutput) pulumi.StringOutput {
+// After returns value once gate has resolved. In a preview an unknown gate would make value unknown
+// too, and the resources that use it would seem to need replacing.
+func (c *Component) After(gate pulumi.Output, value pulumi.StringOutput) pulumi.StringOutput {
+	if c.ctx.DryRun() {
+		return value
+	}
 	return pulumi.All(gate, value).ApplyT(func(both []any) string { return both[1].(string) }).(pulumi.StringOutput)
 }
 

@@ -247,6 +247,8 @@ swarm:
 	p.secret("password", "password-a")
 	p.edit("image:", "args: [exit, '1'], image:")
 	p.expect(5, "truce", "up", "--yes")
+	// If the failing task ran long enough to displace the old one, Swarm starts another after its restart delay.
+	eventually(t, func() bool { return p.docker("ps", "-q", "--filter", "name=NAME-one") != "" }, "nothing runs after the rollback")
 	assert.Equal(t, "password-b", p.inside("NAME-one", "cat", "/run/secrets/db"))
 	p.edit("args: [exit, '1'], ", "")
 	p.up()

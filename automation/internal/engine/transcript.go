@@ -123,7 +123,7 @@ func (t *Transcript) begin(m apitype.StepEventMetadata, planning bool) {
 	if verb := doing[m.Op]; verb != "" && state.Custom && !planning && !IsProvider(urn) {
 		t.request.Progress(urn.Name(), verb+" "+Noun(urn))
 	}
-	step := &Step{URN: urn, Parent: resource.URN(state.Parent), Op: m.Op, Custom: state.Custom, Replacing: m.Keys}
+	step := &Step{URN: urn, Parent: resource.URN(state.Parent), Op: m.Op, Custom: state.Custom, Replacing: withoutMeta(m.Keys)}
 	switch known := t.byURN[urn]; m.Op {
 	case apitype.OpSame, apitype.OpCreate, apitype.OpUpdate, apitype.OpDelete, apitype.OpImport, apitype.OpReplace:
 	case apitype.OpCreateReplacement, apitype.OpImportReplacement:
@@ -143,14 +143,19 @@ func (t *Transcript) begin(m apitype.StepEventMetadata, planning bool) {
 	if m.New != nil {
 		step.Proposed = props.FromEvent(m.New.Inputs)
 	}
-	if step.Changed = slices.Sorted(maps.Keys(m.DetailedDiff)); len(step.Changed) == 0 {
-		step.Changed = slices.Concat(m.Diffs, m.Keys)
+	if step.Changed = withoutMeta(slices.Sorted(maps.Keys(m.DetailedDiff))); len(step.Changed) == 0 {
+		step.Changed = withoutMeta(slices.Concat(m.Diffs, m.Keys))
 	}
 	// Keys names only top-level properties.
 	if exact := slices.DeleteFunc(slices.Clone(step.Changed), func(path string) bool { return !strings.HasSuffix(string(m.DetailedDiff[path].Kind), "replace") }); len(exact) > 0 {
 		step.Replacing = exact
 	}
 	t.record(step)
+}
+
+// withoutMeta drops a bridged provider's private state, which it blames for a replacement that it cannot place.
+func withoutMeta(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return props.Below(path, "__meta") })
 }
 
 // record keeps one step for each resource, and a separate one for a leftover of it.
