@@ -66,6 +66,7 @@ edit "web gets an image that does not exist, and api a command that crashes" \
 	's/^        image: .*/        image: truce-demo:absent/; 0,/image: release-pipeline, /s///; s/args: \[serve\]/args: [exit, "1", cannot reach the database]/'
 fails 5 truce up --yes
 is "truce-demo:2 x 3 [LOG=debug]" pipeline describe shop shop-web
+is "[serve]" docker service inspect shop-api --format '{{.Spec.TaskTemplate.ContainerSpec.Args}}'
 
 scene "In a second stack: a service made by hand moves in, with no restart"
 echo >stacks/more.yaml

@@ -21,6 +21,7 @@ swarm:
     args: [serve]
     env: {LOG: info}
     replicas: 2
+    healthcheck: {test: [CMD, /demo, health], interval: 1s}
     updateConfig: {parallelism: 0, order: start-first, failureAction: rollback, monitor: 3s}
     rollbackConfig: {parallelism: 0, monitor: 1s}
     owners: {image: release-pipeline, replicas: autoscaler}

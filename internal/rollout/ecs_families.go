@@ -62,7 +62,7 @@ var families = []family{
 	{kind: "command", when: []string{"CannotStartContainerError", "CannotCreateContainerError"},
 		summary: "the container could not be started", next: "check $.containers[*].entryPoint, its mounts, and that the image suits $.runtimePlatform"},
 	{kind: "exit", when: []string{"Essential container in task exited"},
-		summary: "exited", next: "read the log, then mend the image or $.containers[*].environment"},
+		summary: "exited", next: "read the log and mend the image, its command or $.containers[*].environment"},
 	{kind: "agent", when: []string{`error "AGENT"`, "have the agent connected"}, patience: capacityPatience, placement: true,
 		summary: "the ECS agent on the instances is not connected", next: "restart the agent or replace the instance, and check its route to ECS"},
 	{kind: "instance", when: []string{"Host EC2", "Spot Task was interrupted", "container instance is in DRAINING"}, patience: heals,

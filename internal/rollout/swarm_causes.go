@@ -61,7 +61,7 @@ func taskCause(dead []swarm.Task) *Cause {
 	case task.Status.State == swarm.TaskStateComplete:
 		set("exit", "a service must keep running: check $.command, or set $.converge: false for a one-off job", "the container finished with exit code 0")
 	case containsAny(message, "non-zero exit"):
-		set("exit", "read the log, then mend the image or $.env", "the container exited with code %d", exit)
+		set("exit", "read the log and mend the image, its command or $.env", "the container exited with code %d", exit)
 	default:
 		cause.Kind, cause.Summary, cause.Next = "unknown", message, "look at: docker inspect "+task.ID
 	}
