@@ -15,12 +15,16 @@ import (
 )
 
 // component describes one of Truce's component types.
-type component struct{ section, kind, child string }
+type component struct {
+	section, kind string
+	// child is the type of its main child, and compared that of the child that it compares in full.
+	child, compared string
+}
 
 var components = map[string]component{
-	note.SwarmComponent: {"swarm", "swarm service", props.SwarmService},
-	note.ECSComponent:   {"ecs", "ecs service", props.ECSService},
-	note.FleetComponent: {"fleets", "fleet", props.ScalingGroup},
+	note.SwarmComponent: {"swarm", "swarm service", props.SwarmService, props.SwarmService},
+	note.ECSComponent:   {"ecs", "ecs service", props.ECSService, props.TaskDefinition},
+	note.FleetComponent: {"fleets", "fleet", props.ScalingGroup, ""},
 }
 
 // group is what a report shows as one resource: a component with its children, or one other resource.

@@ -46,12 +46,13 @@ func (d *Driver) Preview(ctx context.Context, stack string) (*Result, error) {
 }
 
 // Drift is a preview in which owners' changes count as kept, whether or not the program would keep them.
-// What remains in Changes is real drift.
+// What remains in Changes is real drift. The providers read every resource.
 func (d *Driver) Drift(ctx context.Context, stack string) (*Result, error) {
 	return d.with(ctx, stack, func(s *session) error {
 		if err := s.prepare(ctx); err != nil {
 			return err
 		}
+		s.thorough = true
 		if _, err := s.review(ctx, engine.Preview); err != nil {
 			return err
 		}
@@ -87,11 +88,16 @@ func (s *session) prepare(ctx context.Context) error {
 // review previews an operation and fills in the result's resources and violations.
 func (s *session) review(ctx context.Context, kind engine.Kind) (*review, error) {
 	s.tell("", "reading live state")
-	// An engine that refreshes does not mention pending operations, so state is read alongside.
-	listed := make(chan error, 1)
-	go func() { listed <- s.listPending(ctx) }()
-	t, err := s.operate(ctx, s.stack, engine.Request{Kind: kind}, run.Driver{})
-	listErr := <-listed
+	// An engine that refreshes does not mention pending operations.
+	state, stateErr := s.readState(ctx)
+	var t *engine.Transcript
+	var err error
+	if kind == engine.Preview && !s.thorough {
+		t, err = s.quickPreview(ctx, state)
+	}
+	if t == nil && err == nil {
+		t, err = s.operate(ctx, s.stack, engine.Request{Kind: kind}, run.Driver{})
+	}
 	r := &review{missing: errors.Is(err, engine.ErrNoStack) && kind == engine.Preview}
 	if r.missing {
 		scratch, remove, scratchErr := s.stack.Scratch(ctx, s.project)
@@ -107,8 +113,8 @@ func (s *session) review(ctx context.Context, kind engine.Kind) (*review, error)
 		return nil, err
 	}
 	r.Transcript, r.groups = t, groupsOf(t)
-	if r.unsettled = len(s.result.Pending) > 0; listErr != nil && !r.missing && t.Complete() {
-		return nil, listErr
+	if r.unsettled = len(s.result.Pending) > 0; stateErr != nil && !r.missing && t.Complete() {
+		return nil, stateErr
 	}
 	s.describe(r)
 	if err := s.gate(r); err != nil {

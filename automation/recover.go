@@ -46,9 +46,15 @@ func (d *Driver) Unlock(ctx context.Context, stack string, confirm func(*Result)
 	})
 }
 
-func (s *session) listPending(ctx context.Context) error {
+// readState also lists the pending operations in the result.
+func (s *session) readState(ctx context.Context) (apitype.DeploymentV3, error) {
 	state, err := s.stack.State(ctx)
 	s.result.Pending = props.Each[[]string](state.PendingOperations, describePending)
+	return state, err
+}
+
+func (s *session) listPending(ctx context.Context) error {
+	_, err := s.readState(ctx)
 	return err
 }
 

@@ -46,6 +46,8 @@ type session struct {
 	// file is nil for a project that has no stack file.
 	file  *stacks.Stack
 	stack *engine.Stack
+	// thorough rules out a quick preview.
+	thorough bool
 	// transformation, if set, is applied to every resource of an inline program.
 	transformation pulumi.ResourceTransformation
 }

@@ -155,7 +155,7 @@ func (s *session) masked() *Result {
 // narrow holds the update to what was reviewed. For plain edits of a stack file it names the changed
 // resources, so that nothing else can be written, and refreshes them again only if they had drifted.
 func (u *update) narrow(r *review) (engine.Request, run.Driver) {
-	request, driver := engine.Request{Kind: engine.Up}, run.Driver{}
+	request, driver := engine.Request{Kind: engine.Up}, run.Driver{Fingerprints: u.fingerprints()}
 	for _, g := range r.groups {
 		switch {
 		case g.main == nil:
@@ -182,20 +182,28 @@ func (u *update) narrow(r *review) (engine.Request, run.Driver) {
 
 func plainEdits(r *review) (targets []string, ok bool) {
 	for _, step := range r.Steps {
-		isEdit := step.Op == apitype.OpUpdate && step.Custom && !engine.IsProvider(step.URN) ||
-			step.Op == apitype.OpReplace && step.URN.Type() == props.TaskDefinition
 		switch {
-		case step.Renamed, step.Op != apitype.OpSame && !isEdit:
-			return nil, false
 		case step.URN.QualifiedType() == resource.RootStackType:
 			targets = append(targets, string(step.URN))
-		case isEdit:
+		case isEdit(step):
 			targets = append(targets, string(step.URN), string(step.Parent))
 		}
 	}
 	slices.Sort(targets)
 	targets = slices.Compact(targets)
-	return targets, len(r.Vanished) == 0 && len(targets) <= mostTargets
+	return targets, onlyEdits(r.Transcript) && len(targets) <= mostTargets
+}
+
+// onlyEdits reports that nothing comes, goes, moves or is replaced, new revisions apart.
+func onlyEdits(t *engine.Transcript) bool {
+	return len(t.Vanished) == 0 && !slices.ContainsFunc(t.Steps, func(step *engine.Step) bool {
+		return step.Renamed || step.Op != apitype.OpSame && !isEdit(step)
+	})
+}
+
+func isEdit(step *engine.Step) bool {
+	return step.Op == apitype.OpUpdate && step.Custom && !engine.IsProvider(step.URN) ||
+		step.Op == apitype.OpReplace && step.URN.Type() == props.TaskDefinition
 }
 
 // conclude records what an update did, and decides between success, failure and another attempt.

@@ -2,11 +2,13 @@ package stacks
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/props"
 )
 
 // Service says where to find a declared service, without the engine.
@@ -52,6 +54,19 @@ func withVariables(owners, variables map[string]string) map[string]string {
 	}
 	maps.DeleteFunc(owners, func(_, owner string) bool { return owner == "" })
 	return owners
+}
+
+// Entries gives each service's declaration as text, by its place in the file. It holds no secret.
+func (s *Stack) Entries() map[string]string {
+	entries, resolver := map[string]string{}, props.Resolver{Context: context.Background()}
+	for key, declared := range s.file.ECS {
+		entries["ecs."+key] = props.Show(resolver.Value(declared.Args))
+	}
+	for key, declared := range s.file.Swarm {
+		declared.Auth = nil
+		entries["swarm."+key] = props.Show(resolver.Value(declared.Args))
+	}
+	return entries
 }
 
 // Secrets returns the content of the stack's Swarm secrets that is not in Pulumi config, for masking.

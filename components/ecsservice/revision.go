@@ -144,6 +144,11 @@ func (d *deployment) manageRevision() (pulumi.StringInput, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.plan.Vouched = d.Skipped() && len(changes) == 0 && d.isAsRecorded(definition)
+	if d.args.Owners.TaskDefinition != "" {
+		// Only the provider compares the declared task with a revision that is not running.
+		d.Fingerprint = ""
+	}
 	// Always, because a targeted update fails if a dependency in state is declared after its dependant.
 	d.needs = append(d.needs, definition)
 	// An inactive revision keeps running, but no new service can start on it.
@@ -152,6 +157,19 @@ func (d *deployment) manageRevision() (pulumi.StringInput, error) {
 	}
 	d.plan.Changes = append(d.plan.Changes, changes...)
 	return definition.Arn, nil
+}
+
+// isAsRecorded stands in for a refresh: a revision can change only its status and its tags.
+func (d *deployment) isAsRecorded(definition *ecs.TaskDefinition) bool {
+	resolver := &props.Resolver{Context: d.Context}
+	same := func(tags pulumi.StringMap, output pulumi.StringMapOutput) bool {
+		// In a preview, the SDK calls an output that state lacks unknown.
+		recorded := resolver.Value(output)
+		return recorded.IsComputed() && len(tags) == 0 || props.Equal(resolver.Value(tags), recorded)
+	}
+	arn, _ := resolver.String(definition.Arn)
+	live, err := d.readRevision(arn)
+	return err == nil && live.active && same(live.task.TaskTags, definition.TagsAll) && same(d.wanted.TaskTags, definition.Tags) && resolver.Err == nil
 }
 
 // warnUnshipped says that declared edits stay behind. A newer image is what the owner is there for,

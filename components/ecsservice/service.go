@@ -79,7 +79,7 @@ func New(ctx *pulumi.Context, name string, args Args, opts ...pulumi.ResourceOpt
 	service.ARN = d.After(service.TaskDefinition, child.ID().ToStringOutput())
 	service.Name = d.After(service.TaskDefinition, child.Name)
 	service.Cluster = d.After(service.TaskDefinition, identity["cluster"].ToStringOutput())
-	return service, ctx.RegisterResourceOutputs(service, pulumi.Map{
+	return service, d.Finish(pulumi.Map{
 		"arn": service.ARN, "name": service.Name, "cluster": service.Cluster, "taskDefinition": service.TaskDefinition,
 	})
 }

@@ -71,7 +71,7 @@ func New(ctx *pulumi.Context, name string, args Args, opts ...pulumi.ResourceOpt
 	service.Ports = written.ApplyT(func(any) (map[string]int, error) { return d.converge() }).(pulumi.IntMapOutput)
 	service.ServiceID = d.After(service.Ports, child.ID().ToStringOutput())
 	service.Name = d.After(service.Ports, child.Name)
-	return service, ctx.RegisterResourceOutputs(service, pulumi.Map{"id": service.ServiceID, "name": service.Name, "ports": service.Ports})
+	return service, d.Finish(pulumi.Map{"id": service.ServiceID, "name": service.Name, "ports": service.Ports})
 }
 
 func (d *deployment) deploy() (*docker.Service, error) {
@@ -90,7 +90,7 @@ func (d *deployment) deploy() (*docker.Service, error) {
 	// The provider misreads several fields and would see changes for ever, so it is asked only when
 	// the live spec really differs.
 	var settled []string
-	if d.plan.Exists && len(d.plan.Changes) == 0 {
+	if d.plan.Vouched {
 		settled = []string{"labels", "mode", "taskSpec", "updateConfig", "rollbackConfig", "endpointSpec"}
 	}
 	// On an update the engine would fill these from state, which may be older than the live values.
@@ -140,6 +140,7 @@ func (d *deployment) prepare() (*docker.ServiceArgs, error) {
 	if err := cmp.Or(d.Resolver.Err, d.requireLogin(), d.nameReferences(), d.CheckReplacement(strings.Join(d.plan.Because, ", "))); err != nil {
 		return nil, err
 	}
+	d.plan.Vouched = d.plan.Exists && len(d.plan.Changes) == 0
 	d.Note(note.Note{Plan: &d.plan})
 	return inputs, nil
 }

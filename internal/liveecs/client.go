@@ -27,6 +27,9 @@ const (
 	// ECS refills each read bucket at 20 a second. The provider and other tools draw on them too.
 	readsPerSecond = 12
 	readBurst      = 30
+	// A preview leaves the provider few task definitions to read.
+	definitionsPerSecond = 17
+	definitionBurst      = 50
 )
 
 // Ref names a service. Cluster is a name or an ARN.
@@ -56,7 +59,7 @@ func New(ctx context.Context, settings connect.Settings) (*Client, error) {
 		API:             ecs.NewFromConfig(account.Config, func(o *ecs.Options) { o.BaseEndpoint = account.Endpoint(o.BaseEndpoint, "ecs") }),
 		serviceReads:    rate.NewLimiter(readsPerSecond, readBurst),
 		taskReads:       rate.NewLimiter(readsPerSecond, readBurst),
-		definitionReads: rate.NewLimiter(readsPerSecond, 50),
+		definitionReads: rate.NewLimiter(definitionsPerSecond, definitionBurst),
 		writes:          rate.NewLimiter(3, 20),
 	}, nil
 }

@@ -38,6 +38,8 @@ type Plan struct {
 	Exists  bool           `json:"exists,omitempty"`
 	Changes []props.Change `json:"changes,omitempty"`
 	Kept    []Kept         `json:"kept,omitempty"`
+	// Vouched means that the provider would find nothing to do for the Swarm service or the task definition.
+	Vouched bool `json:"vouched,omitempty"`
 	// Owned lists the provider's property paths whose live values the component carries over.
 	Owned []Owned `json:"owned,omitempty"`
 	// Because lists the changed fields that force a replacement.

@@ -23,6 +23,9 @@ const (
 	MovedText  = "changed outside while it was being updated"
 )
 
+// FingerprintOutput is the component output that holds its fingerprint. It is stored in users' state.
+const FingerprintOutput = "fingerprint"
+
 // Spec describes a component to register.
 type Spec struct {
 	Type, Key string
@@ -44,6 +47,8 @@ type Component struct {
 	Ignored []note.Owned
 	// Formerly is the identity in the last update, if it has changed since. Owned values are found there.
 	Formerly map[string]string
+	// Fingerprint, once recorded, lets a preview skip the child that the component compares by itself.
+	Fingerprint string
 
 	state *pulumi.ResourceState
 	self  pulumi.Resource
@@ -57,6 +62,9 @@ func Register(ctx *pulumi.Context, spec Spec, self pulumi.ComponentResource, sta
 	c := &Component{Run: r, Spec: spec, Context: ctx.Context(), state: state, self: self, Ignored: r.Owned(spec.ChildType, spec.Key)}
 	r.claimed.Store([2]string{spec.ChildType, spec.Key}, true)
 	c.Resolver = &props.Resolver{Context: c.Context}
+	if r.Driver != nil {
+		c.Fingerprint = r.Driver.Fingerprints[c.Place()]
+	}
 	given, err := pulumi.NewResourceOptions(opts...)
 	if err != nil {
 		return nil, err
@@ -96,6 +104,17 @@ func (c *Component) learnFormerIdentity(args *pulumi.ResourceHookArgs) error {
 	}
 	return nil
 }
+
+// Finish registers the component's outputs.
+func (c *Component) Finish(outputs pulumi.Map) error {
+	if c.Fingerprint != "" {
+		outputs[FingerprintOutput] = pulumi.String(c.Fingerprint)
+	}
+	return c.ctx.RegisterResourceOutputs(c.self, outputs)
+}
+
+// Skipped reports that the engine passes over the child that the component compares by itself.
+func (c *Component) Skipped() bool { return c.Driver != nil && c.Driver.Skipped[c.urn] }
 
 // Place is the component's path in a stack file.
 func (c *Component) Place() string { return c.Section + "." + c.Key }

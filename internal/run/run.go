@@ -30,6 +30,10 @@ type Driver struct {
 	// Interrupt ends when watching should stop.
 	Interrupt context.Context `json:"-"`
 	Secrets   *mask.Secrets   `json:"-"`
+	// Skipped holds the URNs of components whose compared child the engine passes over. See note.Plan.Vouched.
+	Skipped map[string]bool `json:"-"`
+	// Fingerprints stand for the components' declarations, by place. An update records them in state.
+	Fingerprints map[string]string `json:"-"`
 	// Memory outlasts one attempt, and keeps live values across a replacement that failed halfway.
 	Memory *sync.Map `json:"-"`
 }

@@ -50,8 +50,10 @@ type Request struct {
 	// Program runs inline. If it is nil, the engine starts the project's own.
 	Program pulumi.RunFunc
 	Env     map[string]string
-	// Targets and Excludes narrow an update, and its refresh, by URN.
+	// Targets and Excludes narrow an operation, and its refresh, by URN.
 	Targets, Excludes []string
+	// Overlap refreshes each resource as the program declares it, with the providers' new settings.
+	Overlap bool
 	// Fresh skips an update's refresh, because its preview has just found state to be true.
 	Fresh    bool
 	Parallel int
@@ -107,7 +109,8 @@ func (s *Stack) Run(ctx context.Context, request Request) (*Transcript, error) {
 func perform(ctx context.Context, stack *auto.Stack, r Request, stream chan events.EngineEvent) (err error) {
 	switch r.Kind {
 	case Preview:
-		_, err = stack.Preview(ctx, optpreview.Refresh(), optpreview.Parallel(r.Parallel), optpreview.EventStreams(stream), optpreview.SuppressProgress())
+		_, err = stack.Preview(ctx, optpreview.Refresh(), optpreview.Parallel(r.Parallel), optpreview.EventStreams(stream), optpreview.SuppressProgress(),
+			optpreview.Exclude(r.Excludes), optpreview.RunProgram(r.Overlap))
 	case Up:
 		_, err = stack.Up(ctx, optup.Parallel(r.Parallel), optup.EventStreams(stream), optup.SuppressProgress(),
 			optup.Target(r.Targets), optup.Exclude(r.Excludes), optup.ShowSecrets(false))

@@ -120,7 +120,8 @@ func (t *Transcript) begin(m apitype.StepEventMetadata, planning bool) {
 	if state.Custom {
 		t.underWay[urn] = true
 	}
-	if verb := doing[m.Op]; verb != "" && state.Custom && !planning && !IsProvider(urn) {
+	retained := state.RetainOnDelete && (m.Op == apitype.OpDelete || m.Op == apitype.OpDeleteReplaced)
+	if verb := doing[m.Op]; verb != "" && state.Custom && !planning && !retained && !IsProvider(urn) {
 		t.request.Progress(urn.Name(), verb+" "+Noun(urn))
 	}
 	step := &Step{URN: urn, Parent: resource.URN(state.Parent), Op: m.Op, Custom: state.Custom, Replacing: withoutMeta(m.Keys)}

@@ -1,0 +1,73 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/truce-iac/truce/automation"
+)
+
+func (p *project) callsTo(action string) int {
+	calls, err := front.Calls(p.t.Context(), p.name)
+	require.NoError(p.t, err)
+	return calls.ByAction[action]
+}
+
+// requireSameAsDrift holds a preview against drift, which has the providers read everything.
+func (p *project) requireSameAsDrift(changed ...string) {
+	p.t.Helper()
+	quick := p.result(0, "preview")
+	require.Equal(p.t, p.result(2, "drift").Resources, quick.Resources)
+	var keys []string
+	for _, resource := range quick.Resources {
+		if resource.Op != automation.Same {
+			keys = append(keys, resource.Key)
+		}
+	}
+	require.Equal(p.t, changed, keys)
+}
+
+func TestAQuickPreviewMissesNothing(t *testing.T) {
+	t.Parallel()
+	p := newECSProject(t)
+	p.stack("ecs:\n" + hollowService("a", bareTask) + hollowService("b", bareTask+", taskTags: {team: red}") + hollowService("c", bareTask) +
+		"swarm:\n" + swarmService("d", "replicas: 0") + swarmService("e", "replicas: 0"))
+	p.up()
+	before := p.callsTo("ecs:DescribeTaskDefinition")
+	assert.NotContains(t, p.settled().stderr, "through the providers")
+	assert.Equal(t, 3, p.callsTo("ecs:DescribeTaskDefinition")-before, "each revision must be read once")
+
+	// Only the provider compares these.
+	p.updateOutside("NAME-a", ecs.UpdateServiceInput{DesiredCount: aws.Int32(3), EnableExecuteCommand: aws.Bool(true)})
+	p.requireSameAsDrift("a")
+	assert.NotContains(t, p.up().stderr, "through the providers")
+	assert.EqualValues(t, 1, p.service("NAME-a").DesiredCount)
+	assert.False(t, p.service("NAME-a").EnableExecuteCommand)
+
+	// Only the components see these.
+	revision := p.running("NAME-b").TaskDefinitionArn
+	_, err := p.ecs().TagResource(t.Context(), &ecs.TagResourceInput{ResourceArn: revision, Tags: []types.Tag{{Key: aws.String("team"), Value: aws.String("blue")}}})
+	require.NoError(t, err)
+	p.release("NAME-c", image("shop:2"))
+	p.changeOutside("NAME-d", "--detach", "--label-add", "by=hand")
+	p.requireSameAsDrift("b", "c", "d")
+	p.up()
+	tags, err := p.ecs().ListTagsForResource(t.Context(), &ecs.ListTagsForResourceInput{ResourceArn: revision})
+	require.NoError(t, err)
+	assert.Equal(t, "red", *tags.Tags[0].Value)
+	assert.Equal(t, "shop:1", *containerOf(p.running("NAME-c"), "app").Image)
+	assert.NotContains(t, p.inspect("NAME-d").Spec.Labels, "by")
+
+	_, err = p.ecs().DeregisterTaskDefinition(t.Context(), &ecs.DeregisterTaskDefinitionInput{TaskDefinition: revision})
+	require.NoError(t, err)
+	p.docker("service", "rm", "NAME-e")
+	p.requireSameAsDrift("b", "e")
+	p.up()
+	assert.NotEmpty(t, p.inspect("NAME-e").ID)
+	assert.NotContains(t, p.settled().stderr, "through the providers")
+}
