@@ -169,7 +169,8 @@ func (d *deployment) isAsRecorded(definition *ecs.TaskDefinition) bool {
 	}
 	arn, _ := resolver.String(definition.Arn)
 	live, err := d.readRevision(arn)
-	return err == nil && live.active && same(live.task.TaskTags, definition.TagsAll) && same(d.wanted.TaskTags, definition.Tags) && resolver.Err == nil
+	withDefaults := definition.TagsAll //nolint:staticcheck // deprecated as an input; no other output has the default tags
+	return err == nil && live.active && same(live.task.TaskTags, withDefaults) && same(d.wanted.TaskTags, definition.Tags) && resolver.Err == nil
 }
 
 // warnUnshipped says that declared edits stay behind. A newer image is what the owner is there for,
