@@ -4,6 +4,7 @@ package ecsservice
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -144,7 +145,10 @@ func (d *deployment) read() (owned *types.Service, err error) {
 			return nil, err
 		}
 	}
-	d.plan.Exists = d.before != nil
+	if d.plan.Exists = d.before != nil; !d.plan.Exists && d.InQuickPreview() {
+		// A full preview must follow, and the provider takes minutes each time to accept this.
+		return nil, errors.New("the service is gone")
+	}
 	if owned = run.Remember(d.Component, d.before); owned != nil {
 		if owned.TaskDefinition == nil {
 			return nil, fmt.Errorf("%s uses an external deployment controller, which Truce does not drive", d.args.Name)

@@ -113,8 +113,11 @@ func (c *Component) Finish(outputs pulumi.Map) error {
 	return c.ctx.RegisterResourceOutputs(c.self, outputs)
 }
 
+// InQuickPreview reports a preview that the driver makes again in full if it fails.
+func (c *Component) InQuickPreview() bool { return c.Driver != nil && c.Driver.Skipped != nil }
+
 // Skipped reports that the engine passes over the child that the component compares by itself.
-func (c *Component) Skipped() bool { return c.Driver != nil && c.Driver.Skipped[c.urn] }
+func (c *Component) Skipped() bool { return c.InQuickPreview() && c.Driver.Skipped[c.urn] }
 
 // Place is the component's path in a stack file.
 func (c *Component) Place() string { return c.Section + "." + c.Key }

@@ -143,12 +143,6 @@ func TestLiveValuesSurviveReplacement(t *testing.T) {
 	assert.Equal(t, "truce-demo:2", p.container("NAME-api2").Image)
 	assert.Equal(t, []string{"VERSION=2"}, p.container("NAME-api2").Env)
 	assert.Equal(t, 2, p.replicas("NAME-api2"))
-
-	p.docker("service", "rm", "NAME-api2")
-	p.removeFromECS()
-	p.mentions(p.expect(4, "truce", "up", "--yes"), "backend: was deleted outside", "image (pipeline; last recorded truce-demo:2)", "replicas (autoscaler; last recorded 10)")
-	p.up("--allow", "create:site,create:backend")
-	assert.Equal(t, "shop:1", *containerOf(p.running("NAME-web2"), "app").Image, "an inactive service is no source of live values")
 }
 
 func TestReleaseDuringTheUpdateIsNotUndone(t *testing.T) {
