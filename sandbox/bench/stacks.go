@@ -18,9 +18,9 @@ func pulumi(dir string, args ...string) command {
 	return in(dir, slices.Concat([]string{"pulumi", "--non-interactive", "-s", "dev"}, args)...)
 }
 
-// hurried is for set-up only: nothing that is measured skips checkpoints.
+// hurried is for set-up only: no update that is measured skips checkpoints.
 func hurried(c command) command {
-	c.env = []string{"PULUMI_EXPERIMENTAL=true", "PULUMI_SKIP_CHECKPOINTS=true"}
+	c.env = []string{"PULUMI_SKIP_CHECKPOINTS=true"}
 	return c
 }
 

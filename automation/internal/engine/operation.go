@@ -68,6 +68,11 @@ func (s *Stack) Run(ctx context.Context, request Request) (*Transcript, error) {
 	transcript := newTranscript(request)
 	env := maps.Clone(s.Env)
 	maps.Copy(env, request.Env)
+	op := &operation{readOnly: request.Kind == Preview || request.Kind == PreviewDestroy}
+	if op.readOnly {
+		// A preview would serialise the whole state after each step, only to discard it.
+		env["PULUMI_SKIP_CHECKPOINTS"] = "true"
+	}
 	local, err := auto.NewLocalWorkspace(ctx, auto.WorkDir(s.Dir), auto.Pulumi(s.CLI), auto.EnvVars(env), auto.Program(request.Program))
 	if err != nil {
 		return transcript, err
@@ -77,7 +82,6 @@ func (s *Stack) Run(ctx context.Context, request Request) (*Transcript, error) {
 		return transcript, err
 	}
 
-	op := &operation{readOnly: request.Kind == Preview || request.Kind == PreviewDestroy}
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, operationKey{}, op))
 	defer cancel(nil)
 	// The SDK closes the channel only if the CLI connected, so the end of the call is what ends the reading.
