@@ -2,6 +2,8 @@ SHELL := bash
 
 # One setting for every build, so that they all share Go's build cache.
 export CGO_ENABLED := 0
+# The linter caches findings by content but with absolute paths, so clones must not share a cache.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.sandbox/lint-cache
 
 IN_SANDBOX := . .sandbox/env &&
 GOLANGCI_LINT := $(CURDIR)/.sandbox/bin/golangci-lint
