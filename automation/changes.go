@@ -105,9 +105,9 @@ func (g *group) describe() Resource {
 	case r.Op == Create && g.urn.Type() == note.SwarmComponent:
 		r.Fields = plan.Changes
 	case r.Op == Create:
-		r.Fields = slices.Concat(outline(main, g.plan != nil), plan.Changes)
+		r.Fields = slices.Concat(outline(main, g.plan != nil), plan.Changes, g.newPermissions())
 	default:
-		r.Fields = g.editedFields(plan, main)
+		r.Fields = append(g.editedFields(plan, main), g.newPermissions()...)
 	}
 	if r.Op == Same && (len(r.Fields) > 0 || plan.Action != "") {
 		r.Op = Update
@@ -169,17 +169,6 @@ func (g *group) editedFields(plan note.Plan, main *engine.Step) []FieldChange {
 		}
 	}
 	return fields
-}
-
-// headlinePaths are what is worth saying of a component's new child; the component describes the rest.
-var headlinePaths = []string{"name", "cluster", "launchType", "desiredCount", "loadBalancers", "minSize", "maxSize", "desiredCapacity"}
-
-func outline(step *engine.Step, headlinesOnly bool) []FieldChange {
-	generated := props.At(step.Proposed, resource.PropertyPath{"__defaults"})
-	return slices.DeleteFunc(props.DiffStep(resource.NewNullProperty(), step.Proposed, []string{""}), func(c FieldChange) bool {
-		isDefault := generated.IsArray() && slices.Contains(generated.ArrayValue(), resource.NewProperty(c.Path))
-		return isDefault || c.To == "" || c.Path == "data" || headlinesOnly && !slices.Contains(headlinePaths, c.Path)
-	})
 }
 
 func because(step *engine.Step, fields []FieldChange) []string {

@@ -29,13 +29,15 @@ type PlannedStack struct {
 	// Secrets is a digest of the stack's encrypted config.
 	Secrets string     `json:"secrets,omitempty"`
 	Changes []Resource `json:"changes"`
+	// Creations holds, by URN, a digest of the settings of whatever is created.
+	Creations map[string]string `json:"creations,omitempty"`
 }
 
 // Plan makes a plan from the results of Preview.
 func (d *Driver) Plan(previews ...*Result) *Plan {
 	plan := &Plan{Version: planVersion, Project: d.Project()}
 	for _, preview := range previews {
-		plan.Stacks = append(plan.Stacks, PlannedStack{Stack: preview.Stack, Secrets: preview.secretsDigest,
+		plan.Stacks = append(plan.Stacks, PlannedStack{Stack: preview.Stack, Secrets: preview.secretsDigest, Creations: preview.creations,
 			Changes: props.Each[[]Resource](preview.Changes(), func(r Resource) Resource { r.Kept = nil; return r })})
 	}
 	return plan
@@ -80,12 +82,21 @@ func (s *session) holdToPlan(plan *Plan, partway bool) {
 	if planned.Secrets != s.result.secretsDigest {
 		differ("", "a secret in the stack's config has changed since the plan")
 	}
-	for _, extra := range missingFrom(planned.Changes, now, partway) {
+	extras := missingFrom(planned.Changes, now, partway)
+	for _, extra := range extras {
 		differ(extra.Key, "not in the plan: %s", summary(extra))
 	}
-	if !partway {
-		for _, gone := range missingFrom(now, planned.Changes, false) {
-			differ(gone.Key, "planned, but no longer needed: %s", summary(gone))
+	if partway {
+		return
+	}
+	gone := missingFrom(now, planned.Changes, false)
+	for _, change := range gone {
+		differ(change.Key, "planned, but no longer needed: %s", summary(change))
+	}
+	reported := props.Each[[]string](slices.Concat(extras, gone), func(r Resource) string { return r.URN })
+	for _, change := range now {
+		if planned.Creations[change.URN] != s.result.creations[change.URN] && !slices.Contains(reported, change.URN) {
+			differ(change.Key, "not in the plan: what is created differs in a setting that previews do not list")
 		}
 	}
 }

@@ -95,7 +95,9 @@ func (s *session) review(ctx context.Context, kind engine.Kind) (*review, error)
 	if kind == engine.Preview && !s.thorough {
 		t, err = s.quickPreview(ctx, state)
 	}
-	if t == nil && err == nil {
+	if errors.Is(stateErr, engine.ErrNoStack) {
+		err = stateErr
+	} else if t == nil && err == nil {
 		t, err = s.operate(ctx, s.stack, engine.Request{Kind: kind}, run.Driver{})
 	}
 	r := &review{missing: errors.Is(err, engine.ErrNoStack) && kind == engine.Preview}
@@ -124,9 +126,17 @@ func (s *session) review(ctx context.Context, kind engine.Kind) (*review, error)
 }
 
 func (s *session) describe(r *review) {
-	s.result.Resources = nil
+	s.result.Resources, s.result.creations = nil, map[string]string{}
+	names := generatedNames(r.Transcript)
 	for _, g := range r.groups {
 		described := g.describe()
+		described.Fields = slices.Clone(described.Fields)
+		for i, field := range described.Fields {
+			described.Fields[i].To = names.Replace(field.To)
+		}
+		if digest := s.creationDigest(g, names); digest != "" {
+			s.result.creations[described.URN] = digest
+		}
 		if g.plan == nil && g.main != nil {
 			described.Kept = s.keptByPolicy(r, g.main)
 		}

@@ -58,6 +58,8 @@ type Result struct {
 
 	// secretsDigest stands for the stack's encrypted config, whose changes no field shows.
 	secretsDigest string
+	// creations holds, by URN, a digest of what each resource is created with.
+	creations map[string]string
 }
 
 // Resource is the change to one service, with everything that belongs to it, or to one other resource.

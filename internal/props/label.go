@@ -19,6 +19,8 @@ var spellings = []struct {
 }{
 	{regexp.MustCompile(`^taskSpec\.(containerSpec\.)?`), ""},
 	{regexp.MustCompile(`^(mode\.replicated\.replicas|desiredCount)$`), "replicas"},
+	{regexp.MustCompile(`^networkConfiguration\.`), ""},
+	{regexp.MustCompile(`^enableExecuteCommand$`), "exec"},
 	{regexp.MustCompile(`^endpointSpec\.ports`), "ports"},
 	{regexp.MustCompile(`^endpointSpec\.mode`), "endpointMode"},
 	{regexp.MustCompile(`^dnsConfig\.searches`), "dns.search"},

@@ -36,6 +36,50 @@ func TestApplyWhatWasReviewed(t *testing.T) {
 	p.requireEditWithOutsideChanges()
 }
 
+func TestAPlanHoldsEverySettingOfWhatItCreates(t *testing.T) {
+	t.Parallel()
+	p := newECSProject(t)
+	p.stack(fmt.Sprintf(`configs: {site: first}
+secrets: {token: hunter2-token}
+swarm: {api: {name: NAME-api, image: 'truce-demo:1', replicas: 0, configs: [site], secrets: [token]}}
+clusters: {main: {name: NAME}}
+fleets: {hosts: {name: NAME, cluster: main, imageId: ami-0123456789abcdef0, instanceType: t3.micro, subnets: [%s], size: {max: 1}, userData: boot}}
+ecs:
+`, p.loopbackSubnet()) + hollowService("web", bareTask+", maximumPercent: 300, permissions: [{actions: ['s3:GetObject'], resources: ['*']}]"))
+	reviewed := p.read("stacks/dev.yaml")
+	preview := p.must("truce", "preview", "--out", "plan.json")
+
+	p.edit("site: first", "site: second", "userData: boot", "userData: reboot", "maximumPercent: 300", "maximumPercent: 400")
+	var stopped []string
+	for _, violation := range p.result(4, "up", "--yes", "--plan", "plan.json").Violations {
+		stopped = append(stopped, violation.Resource)
+	}
+	require.ElementsMatch(t, []string{"dev-site", "hosts", "web"}, stopped)
+	require.Empty(t, p.docker("service", "ls", "-q", "--filter", "name=NAME"))
+	p.mentions(preview, "permissions {Action: [s3:GetObject]")
+
+	p.stack(reviewed)
+	p.up("--plan", "plan.json")
+	assert.EqualValues(t, 300, *p.service("NAME-web").DeploymentConfiguration.MaximumPercent)
+
+	// A rotation makes new names, which the plan cannot know.
+	p.edit("site: first", "site: second", "hunter2-token", "hunter3-token")
+	before := p.container("NAME-api").Configs[0].ConfigID
+	p.must("truce", "preview", "--out", "plan.json")
+	p.up("--plan", "plan.json")
+	assert.NotEqual(t, before, p.container("NAME-api").Configs[0].ConfigID)
+}
+
+func TestGeneratedNamesDoNotVoidAPlan(t *testing.T) {
+	t.Parallel()
+	p := newFolder(t)
+	p.useProgram("plain")
+	p.write("plain.json", `{"roles": ["NAME"]}`)
+	p.must("truce", "preview", "--out", "plan.json")
+	p.mentions(p.up("--plan", "plan.json"), "role (new name of NAME)", "2 created")
+	p.settled()
+}
+
 func TestSeveralStacks(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ecs"
+	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/iam"
 	"github.com/pulumi/pulumi-docker/sdk/v4/go/docker"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
@@ -20,7 +21,10 @@ type service struct {
 
 func main() {
 	pulumi.Run(func(ctx *pulumi.Context) error {
-		var settings struct{ ECS, Swarm map[string]service }
+		var settings struct {
+			ECS, Swarm map[string]service
+			Roles      []string
+		}
 		data, err := os.ReadFile("plain.json")
 		if err == nil {
 			err = json.Unmarshal(data, &settings)
@@ -35,8 +39,25 @@ func main() {
 				err = s.onSwarm(ctx, key)
 			}
 		}
+		for _, key := range settings.Roles {
+			if err == nil {
+				err = declareRole(ctx, key)
+			}
+		}
 		return err
 	})
+}
+
+// declareRole leaves the role's name to the provider, and refers to it.
+func declareRole(ctx *pulumi.Context, key string) error {
+	role, err := iam.NewRole(ctx, key, &iam.RoleArgs{
+		AssumeRolePolicy: pulumi.String(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":{"Service":"ec2.amazonaws.com"},"Action":"sts:AssumeRole"}]}`),
+	})
+	if err != nil {
+		return err
+	}
+	_, err = iam.NewInstanceProfile(ctx, key, &iam.InstanceProfileArgs{Role: role.Name})
+	return err
 }
 
 func (s service) onECS(ctx *pulumi.Context, key string) error {
