@@ -11,12 +11,14 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
+	logtypes "github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs/types"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"github.com/aws/smithy-go"
 
 	"github.com/truce-iac/truce/internal/mask"
+	"github.com/truce-iac/truce/internal/props"
 	"github.com/truce-iac/truce/internal/rollout"
 )
 
@@ -89,21 +91,26 @@ func (c *Client) taskLog(ctx context.Context, task types.Task, container string,
 	api := cloudwatchlogs.NewFromConfig(c.AWS.Config, func(o *cloudwatchlogs.Options) {
 		o.BaseEndpoint, o.Region = c.AWS.Endpoint(o.BaseEndpoint, "logs", "cloudwatchlogs", "cloudwatchlog"), cmp.Or(options["awslogs-region"], o.Region)
 	})
-	pages := cloudwatchlogs.NewGetLogEventsPaginator(api, &cloudwatchlogs.GetLogEventsInput{
-		LogGroupName:  aws.String(options["awslogs-group"]),
-		LogStreamName: aws.String(options["awslogs-stream-prefix"] + "/" + container + "/" + path.Base(aws.ToString(task.TaskArn))),
-		Limit:         aws.Int32(rollout.LogLines),
-	})
-	// Reading from the end, the first page is the tail.
-	page, err := pages.NextPage(ctx)
-	if err != nil {
-		return "", err
+	return tail(ctx, api, options["awslogs-group"], options["awslogs-stream-prefix"]+"/"+container+"/"+path.Base(aws.ToString(task.TaskArn)))
+}
+
+// tail reads a stream backwards, which the SDK's paginator cannot. Any page may be short or empty; the
+// stream has ended only when the token stays the same.
+func tail(ctx context.Context, api cloudwatchlogs.GetLogEventsAPIClient, group, stream string) (string, error) {
+	input := &cloudwatchlogs.GetLogEventsInput{LogGroupName: &group, LogStreamName: &stream, Limit: aws.Int32(rollout.LogLines)}
+	var lines []string
+	for len(lines) < rollout.LogLines {
+		page, err := api.GetLogEvents(ctx, input)
+		if err != nil {
+			return strings.Join(lines, "\n"), err
+		}
+		lines = append(props.Each[[]string](page.Events, func(e logtypes.OutputLogEvent) string { return aws.ToString(e.Message) }), lines...)
+		if next := aws.ToString(page.NextBackwardToken); next == "" || next == aws.ToString(input.NextToken) {
+			break
+		}
+		input.NextToken = page.NextBackwardToken
 	}
-	var text strings.Builder
-	for _, event := range page.Events {
-		text.WriteString(aws.ToString(event.Message) + "\n")
-	}
-	return text.String(), nil
+	return strings.Join(lines, "\n"), nil
 }
 
 func brief(err error) string {
