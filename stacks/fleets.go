@@ -62,7 +62,7 @@ func (s *Stack) readFleetFiles(entry *fleetEntry) problem.List {
 	if entry.UserDataFile != "" && entry.UserData != nil {
 		found.Addf("userDataFile", "cannot be used with userData; keep one")
 	} else if entry.UserDataFile != "" {
-		data, err := s.folder.Bytes(entry.UserDataFile)
+		data, err := s.folder.Text(entry.UserDataFile)
 		if entry.UserData = pulumi.String(data); err != nil {
 			found.Addf("userDataFile", "%v", err)
 		}
