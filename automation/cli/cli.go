@@ -4,6 +4,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/truce-iac/truce/automation"
@@ -152,12 +154,24 @@ func (a *app) commands() *cobra.Command {
 		}
 		run := command.RunE
 		command.RunE = func(cmd *cobra.Command, args []string) error {
+			if err := refuseNegatives(cmd.Flags()); err != nil {
+				return err
+			}
 			a.started = true
 			return run(cmd, args)
 		}
 		root.AddCommand(command)
 	}
 	return root
+}
+
+func refuseNegatives(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		if kind := flag.Value.Type(); (kind == "duration" || kind == "int") && strings.HasPrefix(flag.Value.String(), "-") {
+			err = fmt.Errorf("--%s cannot be negative; use 0 or more", flag.Name)
+		}
+	})
+	return err
 }
 
 func isTerminal(stream any) bool {

@@ -32,6 +32,8 @@ func TestBadUsageIsExit3WithOneJSONDocument(t *testing.T) {
 		"pass --yes":            {"up", "-C", dir},
 		"write replace:KEY":     {"up", "-C", dir, "--yes", "--allow", "web"},
 		"upgrade truce":         {"up", "-C", dir, "--yes", "--plan", filepath.Join(dir, "plan")},
+		"cannot be negative":    {"preview", "-C", dir, "--stall-timeout=-5s"},
+		"init makes one stack":  {"init", "-C", t.TempDir(), "-s", "dev,prod"},
 		"name one target":       {"why", "--service", "web"},
 		"has no service":        {"why", "-C", dir, "web"},
 	} {

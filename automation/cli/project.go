@@ -8,6 +8,7 @@ import (
 
 	"github.com/truce-iac/truce/automation"
 	"github.com/truce-iac/truce/automation/internal/report"
+	"github.com/truce-iac/truce/internal/problem"
 )
 
 // release is set by the linker in a release build.
@@ -40,6 +41,9 @@ func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "init", Short: "Make a project that previews as it is",
 		RunE: func(*cobra.Command, []string) error {
+			if len(a.stacks) > 1 {
+				return problem.Errorf("init makes one stack; name one with -s, and copy its file in stacks/ for the others")
+			}
 			result, err := automation.Init(a.dir, append(a.stacks, "dev")[0])
 			a.results = append(a.results, result)
 			a.text().Findings(result)

@@ -116,7 +116,8 @@ func (a *app) engineFlags(command *cobra.Command) *cobra.Command {
 func (a *app) writeFlags(command *cobra.Command) *cobra.Command {
 	command.Flags().DurationVar(&a.options.LockTimeout, "lock-timeout", 0, "how long to wait for a locked stack")
 	command.Flags().DurationVar(&a.grace, "grace", 2*time.Minute, "how long steps under way may take after an interrupt")
-	command.PreRun = func(*cobra.Command, []string) { a.options.Grace = a.grace }
+	// To the driver, zero means its default.
+	command.PreRun = func(*cobra.Command, []string) { a.options.Grace = max(a.grace, time.Millisecond) }
 	return a.yesFlag(a.engineFlags(command))
 }
 

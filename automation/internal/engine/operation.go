@@ -87,7 +87,7 @@ func (s *Stack) Run(ctx context.Context, request Request) (*Transcript, error) {
 	// The SDK closes the channel only if the CLI connected, so the end of the call is what ends the reading.
 	stream, finished := make(chan events.EngineEvent), make(chan error, 1)
 	go func() { finished <- perform(ctx, &stack, request, stream) }()
-	ticks, lastEvent := time.NewTicker(min(heartbeat, request.Stall/2)), time.Now()
+	ticks, lastEvent := time.NewTicker(min(heartbeat, max(request.Stall/2, time.Millisecond))), time.Now()
 	defer ticks.Stop()
 	for incoming := stream; ; {
 		select {
