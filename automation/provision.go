@@ -14,6 +14,7 @@ import (
 	"github.com/truce-iac/truce/internal/livefleet"
 	"github.com/truce-iac/truce/internal/mask"
 	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/units"
 	"github.com/truce-iac/truce/stacks"
 )
 
@@ -128,10 +129,10 @@ func (s *session) provision(ctx context.Context, source ansible.Source, dir stri
 		return err
 	}
 	launched := inventory.Launched()
-	s.tell(subject, fmt.Sprintf("running %s; %d of %s in %s", playbook.Path, len(launched), count(len(inventory.Hosts), "host"), ansible.Launched))
+	s.tell(subject, fmt.Sprintf("running %s; %d of %s in %s", playbook.Path, len(launched), units.Count(len(inventory.Hosts), "host"), ansible.Launched))
 	reached, err := playbook.Run(ctx, dir, inventory, s.showAnsible)
 	if err != nil {
-		return fmt.Errorf("%w\nthe next run still has %s in %s", err, count(len(launched), "instance"), ansible.Launched)
+		return fmt.Errorf("%w\nthe next run still has %s in %s", err, units.Count(len(launched), "instance"), ansible.Launched)
 	}
 	var done, left []string
 	for _, id := range launched {
@@ -147,7 +148,7 @@ func (s *session) provision(ctx context.Context, source ansible.Source, dir stri
 	if len(left) > 0 {
 		s.warn(fmt.Sprintf("%s did not run in full on these, which stay in %s: %s", playbook.Path, ansible.Launched, strings.Join(livefleet.Abridge(left, mostNamedInstances), ", ")))
 	}
-	s.result.Notes = append(s.result.Notes, fmt.Sprintf("%s provisioned %s", playbook.Path, count(len(done), "new instance")))
+	s.result.Notes = append(s.result.Notes, fmt.Sprintf("%s provisioned %s", playbook.Path, units.Count(len(done), "new instance")))
 	return nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/truce-iac/truce/internal/liveswarm"
 	"github.com/truce-iac/truce/internal/problem"
 	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/units"
 )
 
 // Unlock removes a stack's locks. It cannot tell a dead holder from a live one, so confirm is shown
@@ -41,7 +42,7 @@ func (d *Driver) Unlock(ctx context.Context, stack string, confirm func(*Result)
 		if _, err := s.stack.Command(ctx, nil, "cancel", "--yes"); err != nil {
 			return err
 		}
-		s.result.Notes = append(s.result.Notes, "removed "+count(len(locked.Locks), "lock"))
+		s.result.Notes = append(s.result.Notes, "removed "+units.Count(len(locked.Locks), "lock"))
 		return s.listPending(ctx)
 	})
 }
@@ -73,7 +74,7 @@ func (s *session) refuseUnsettled(ctx context.Context) error {
 	if len(s.result.Pending) == 0 {
 		return errStartOver
 	}
-	return failf(ExitFailure, "an earlier run was killed with %s under way; settle that with: truce recover -s %s", count(len(s.result.Pending), "operation"), s.name)
+	return failf(ExitFailure, "an earlier run was killed with %s under way; settle that with: truce recover -s %s", units.Count(len(s.result.Pending), "operation"), s.name)
 }
 
 // RecoverOptions adjusts Recover.
@@ -125,7 +126,7 @@ func (d *Driver) Recover(ctx context.Context, stack string, options RecoverOptio
 		if !s.confirmed(options.Confirm) {
 			return errDeclined
 		}
-		s.tell("", "settling "+count(len(state.PendingOperations), "operation"))
+		s.tell("", "settling "+units.Count(len(state.PendingOperations), "operation"))
 		if err := s.stack.Settle(ctx, created); err != nil {
 			return err
 		}

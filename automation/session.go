@@ -19,6 +19,7 @@ import (
 	"github.com/truce-iac/truce/internal/mask"
 	"github.com/truce-iac/truce/internal/problem"
 	"github.com/truce-iac/truce/internal/project"
+	"github.com/truce-iac/truce/internal/units"
 	"github.com/truce-iac/truce/policy"
 	"github.com/truce-iac/truce/stacks"
 )
@@ -202,14 +203,7 @@ func (s *session) unseal(ctx context.Context, prefixes ...string) error {
 
 func (s *session) refuseViolations() error {
 	if n := len(s.result.Violations); n > 0 {
-		return failf(ExitViolation, "stopped by %s; nothing was changed", count(n, "violation"))
+		return failf(ExitViolation, "stopped by %s; nothing was changed", units.Count(n, "violation"))
 	}
 	return nil
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/truce-iac/truce/internal/liveecs"
 	"github.com/truce-iac/truce/internal/props"
 	"github.com/truce-iac/truce/internal/rollout"
+	"github.com/truce-iac/truce/internal/units"
 	"github.com/truce-iac/truce/stacks"
 )
 
@@ -55,7 +56,7 @@ func (d *Driver) Status(ctx context.Context, stack string) (*Result, error) {
 		}
 		s.result.Services = rows
 		if n := len(slices.DeleteFunc(slices.Clone(rows), func(row ServiceStatus) bool { return row.Healthy })); n > 0 {
-			return failf(ExitRollout, "%d of %s not healthy; ask: truce why KEY", n, count(len(rows), "service"))
+			return failf(ExitRollout, "%d of %s not healthy; ask: truce why KEY", n, units.Count(len(rows), "service"))
 		}
 		return nil
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/truce-iac/truce/internal/liveecs"
 	"github.com/truce-iac/truce/internal/problem"
 	"github.com/truce-iac/truce/internal/rollout"
+	"github.com/truce-iac/truce/internal/units"
 	"github.com/truce-iac/truce/stacks"
 )
 
@@ -94,7 +95,7 @@ func (d *Driver) Restore(ctx context.Context, target Target) (*Result, error) {
 			if err := client.Unpark(ctx, refOf(declared), service); err != nil {
 				return err
 			}
-			s.result.Notes = append(s.result.Notes, fmt.Sprintf("%s: restored to %s, and any autoscaling resumed", declared.Key, count(int(wanted), "task")))
+			s.result.Notes = append(s.result.Notes, fmt.Sprintf("%s: restored to %s, and any autoscaling resumed", declared.Key, units.Count(int(wanted), "task")))
 		}
 		return nil
 	})

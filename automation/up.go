@@ -18,6 +18,7 @@ import (
 	"github.com/truce-iac/truce/internal/project"
 	"github.com/truce-iac/truce/internal/props"
 	"github.com/truce-iac/truce/internal/run"
+	"github.com/truce-iac/truce/internal/units"
 )
 
 const (
@@ -234,7 +235,7 @@ func (u *update) conclude(t *engine.Transcript, err error) error {
 	switch {
 	case len(failed) > 0:
 		u.warnOfOtherErrors(t)
-		return failf(ExitRollout, "%s failed", count(len(failed), "rollout"))
+		return failf(ExitRollout, "%s failed", units.Count(len(failed), "rollout"))
 	case err != nil && (moved || slowToStop(err)):
 		return errStartOver
 	case err != nil:

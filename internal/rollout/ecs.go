@@ -9,6 +9,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/truce-iac/truce/internal/units"
 )
 
 const mostFailuresToGiveUp = 10
@@ -248,7 +250,7 @@ func ECSServing(service *types.Service) string {
 		}
 	}
 	if len(parts) == 0 {
-		parts = []string{plural(int(service.RunningCount), "task")}
+		parts = []string{units.Count(int(service.RunningCount), "task")}
 	}
 	return fmt.Sprintf("%s (%d wanted)", strings.Join(parts, ", "), service.DesiredCount)
 }

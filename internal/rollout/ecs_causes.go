@@ -9,6 +9,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/truce-iac/truce/internal/units"
 )
 
 // finding is a cause with how often it was seen and how long it deserves.
@@ -43,7 +45,7 @@ func explain(failures []types.Task, events []types.ServiceEvent, task *types.Tas
 		}
 	}
 	if found.Kind != "unknown" {
-		found.Summary += " (" + plural(found.count, "task") + ")"
+		found.Summary += " (" + units.Count(found.count, "task") + ")"
 	}
 	if found.Kind == "load-balancer" {
 		found.Evidence = cmp.Or(newestMessage(events, "is unhealthy in"), found.Evidence)

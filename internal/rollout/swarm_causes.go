@@ -39,7 +39,7 @@ func taskCause(dead []swarm.Task) *Cause {
 		cause.ExitCode = &exit
 	}
 	set := func(kind Kind, next, format string, args ...any) {
-		cause.Kind, cause.Next, cause.Summary = kind, next, fmt.Sprintf(format, args...)+" ("+plural(len(dead), "task")+")"
+		cause.Kind, cause.Next, cause.Summary = kind, next, fmt.Sprintf(format, args...)+" ("+units.Count(len(dead), "task")+")"
 	}
 	switch message := task.Status.Err; {
 	case containsAny(message, "No such image"):
@@ -78,11 +78,4 @@ func memoryLimit(task swarm.Task) int64 {
 		return resources.Limits.MemoryBytes
 	}
 	return 0
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

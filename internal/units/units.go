@@ -1,4 +1,4 @@
-// Package units reads and writes durations, sizes and switches in their usual spellings.
+// Package units reads and writes durations, sizes, counts and switches in their usual spellings.
 package units
 
 import (
@@ -80,6 +80,14 @@ func ShortBytes(size int64) string {
 		size, unit = size/1024, next
 	}
 	return strconv.FormatInt(size, 10) + unit
+}
+
+// Count writes "1 task" or "2 tasks".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // Bool reads true, yes and on, and their opposites.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/truce-iac/truce/automation"
+	"github.com/truce-iac/truce/internal/units"
 )
 
 // MinBudget is the fewest bytes that are sure to hold a report's verdict and headings.
@@ -169,7 +170,7 @@ func (r Run) verdict() string {
 	case slices.ContainsFunc(r.Results, failed), r.Failure != nil && r.Failure.Code != automation.ExitViolation:
 		return "failed"
 	case r.Violations() > 0:
-		return "blocked by " + count(r.Violations(), "violation")
+		return "blocked by " + units.Count(r.Violations(), "violation")
 	case r.Command == "validate":
 		return "valid"
 	case r.Command == "drift" && len(r.Changes()) == 0:
@@ -181,9 +182,9 @@ func (r Run) verdict() string {
 	case r.Command == "up":
 		return "applied"
 	case r.Outages() > 0:
-		return count(len(r.Changes()), "change") + ", with " + count(r.Outages(), "outage")
+		return units.Count(len(r.Changes()), "change") + ", with " + units.Count(r.Outages(), "outage")
 	}
-	return count(len(r.Changes()), "change")
+	return units.Count(len(r.Changes()), "change")
 }
 
 func (r Run) stackLine(result *automation.Result) string {
@@ -192,18 +193,11 @@ func (r Run) stackLine(result *automation.Result) string {
 	switch totals := one.Totals(); {
 	case len(changes) == 0:
 		return verdict
-	case verdict == count(len(changes), "change"):
+	case verdict == units.Count(len(changes), "change"):
 		return totals
 	default:
 		return verdict + " (" + totals + ")"
 	}
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func errorLines(where, message string) []string {
