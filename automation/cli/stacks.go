@@ -115,9 +115,9 @@ func (a *app) engineFlags(command *cobra.Command) *cobra.Command {
 
 func (a *app) writeFlags(command *cobra.Command) *cobra.Command {
 	command.Flags().DurationVar(&a.options.LockTimeout, "lock-timeout", 0, "how long to wait for a locked stack")
-	command.Flags().DurationVar(&a.grace, "grace", 2*time.Minute, "how long steps under way may take after an interrupt")
-	// To the driver, zero means its default.
-	command.PreRun = func(*cobra.Command, []string) { a.options.Grace = max(a.grace, time.Millisecond) }
+	command.Flags().DurationVar(&a.grace, "grace", 2*time.Minute, "how long steps under way may take after an interrupt; at least 1s")
+	// To the driver zero means its default, and the engine may take two signals at once for one.
+	command.PreRun = func(*cobra.Command, []string) { a.options.Grace = max(a.grace, time.Second) }
 	return a.yesFlag(a.engineFlags(command))
 }
 
