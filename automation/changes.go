@@ -14,6 +14,8 @@ import (
 	"github.com/truce-iac/truce/internal/props"
 )
 
+const rolePolicyType = "aws:iam/rolePolicy:RolePolicy"
+
 // component describes one of Truce's component types.
 type component struct {
 	section, kind string

@@ -32,7 +32,7 @@ func outline(step *engine.Step, headlinesOnly bool) []FieldChange {
 func (g *group) newPermissions() []FieldChange {
 	var statements []FieldChange
 	for _, step := range g.others {
-		if step.Op != apitype.OpCreate || step.URN.Type() != "aws:iam/rolePolicy:RolePolicy" || step.URN.Name() != g.urn.Name()+"-task" {
+		if step.Op != apitype.OpCreate || step.URN.Type() != rolePolicyType || step.URN.Name() != g.urn.Name()+"-task" {
 			continue
 		}
 		for _, change := range props.DiffStep(resource.NewNullProperty(), step.Proposed, []string{"policy"}) {

@@ -92,12 +92,13 @@ func (s *session) review(ctx context.Context, kind engine.Kind) (*review, error)
 	state, stateErr := s.readState(ctx)
 	var t *engine.Transcript
 	var err error
-	if kind == engine.Preview && !s.thorough {
+	switch {
+	case errors.Is(stateErr, engine.ErrNoStack):
+		err = stateErr
+	case kind == engine.Preview && !s.thorough:
 		t, err = s.quickPreview(ctx, state)
 	}
-	if errors.Is(stateErr, engine.ErrNoStack) {
-		err = stateErr
-	} else if t == nil && err == nil {
+	if t == nil && err == nil {
 		t, err = s.operate(ctx, s.stack, engine.Request{Kind: kind}, run.Driver{})
 	}
 	r := &review{missing: errors.Is(err, engine.ErrNoStack) && kind == engine.Preview}

@@ -172,7 +172,7 @@ func (s *session) lookUp(ctx context.Context, urn resource.URN, inputs resource.
 		return s.findTemplate(ctx, name)
 	case "aws:appautoscaling/target:Target":
 		return input("resourceId"), nil
-	case props.TaskDefinition, "aws:iam/rolePolicy:RolePolicy", "aws:iam/rolePolicyAttachment:RolePolicyAttachment", "aws:ecs/clusterCapacityProviders:ClusterCapacityProviders":
+	case props.TaskDefinition, rolePolicyType, "aws:iam/rolePolicyAttachment:RolePolicyAttachment", "aws:ecs/clusterCapacityProviders:ClusterCapacityProviders":
 		// Doing these again overwrites the first try, or adds a revision that costs nothing.
 		return "", nil
 	}
