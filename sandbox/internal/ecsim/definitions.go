@@ -3,6 +3,7 @@ package ecsim
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"slices"
 	"strings"
 	"time"
@@ -42,20 +43,34 @@ func (e *ECS) RegisterTaskDefinition(ctx context.Context, region Region, in *ecs
 	if err := validateDefinition(d); err != nil {
 		return nil, err
 	}
-	// moto only numbers the revision, so it gets the least that it accepts.
-	numbered, err := e.store.RegisterTaskDefinition(ctx, &ecs.RegisterTaskDefinitionInput{
-		Family:               in.Family,
-		ContainerDefinitions: []types.ContainerDefinition{{Name: in.Family, Image: in.Family, Memory: aws.Int32(1)}},
-	}, region.option)
+	numbered, err := e.number(ctx, region, in.Family)
 	if err != nil {
 		return nil, err
 	}
-	d.TaskDefinitionArn, d.Revision = numbered.TaskDefinition.TaskDefinitionArn, numbered.TaskDefinition.Revision
+	d.TaskDefinitionArn, d.Revision = numbered.TaskDefinitionArn, numbered.Revision
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.Definitions[*d.TaskDefinitionArn] = &definition{TaskDefinition: d, Tags: in.Tags}
 	return &ecs.RegisterTaskDefinitionOutput{TaskDefinition: &d, Tags: in.Tags}, nil
+}
+
+// number has moto give out a family's next revision, for the least that it accepts. A retry after a lost
+// answer would use up a second number, so a mark shows whether the one try landed.
+func (e *ECS) number(ctx context.Context, region Region, family *string) (*types.TaskDefinition, error) {
+	mark := rand.Text()
+	out, err := e.store.RegisterTaskDefinition(ctx, &ecs.RegisterTaskDefinitionInput{
+		Family:               family,
+		ContainerDefinitions: []types.ContainerDefinition{{Name: family, Image: &mark, Memory: aws.Int32(1)}},
+	}, region.option, func(o *ecs.Options) { o.Retryer = aws.NopRetryer{} })
+	if err == nil {
+		return out.TaskDefinition, nil
+	}
+	latest, readErr := e.store.DescribeTaskDefinition(ctx, &ecs.DescribeTaskDefinitionInput{TaskDefinition: family}, region.option)
+	if readErr != nil || aws.ToString(latest.TaskDefinition.ContainerDefinitions[0].Image) != mark {
+		return nil, err
+	}
+	return latest.TaskDefinition, nil
 }
 
 // DescribeTaskDefinition takes an ARN, FAMILY:REVISION, or a family for its latest active revision.
