@@ -18,6 +18,7 @@ const (
 	crashesToGiveUp  = 3
 	orchestratorLag  = 2 * time.Second
 	neverPlacedAfter = 3 * time.Second
+	preparedWithin   = 3 * time.Second
 	// Resources and ports can come free as old tasks stop.
 	notFreedAfter = 15 * time.Second
 )
@@ -67,7 +68,9 @@ func (j *SwarmJudge) Judge(o SwarmObservation) Verdict {
 	case state == swarm.UpdateStateRollbackPaused:
 		v.Outcome = RollbackPaused
 	case reverting && state == swarm.UpdateStateRollbackCompleted:
-		v.Outcome = RolledBack
+		if v.Outcome = j.rollbackOutcome(s, o.At); v.Outcome == Waiting {
+			return v
+		}
 	case reverting:
 		v.Progress = "Swarm is rolling back: " + v.Progress
 		return v
@@ -81,6 +84,21 @@ func (j *SwarmJudge) Judge(o SwarmObservation) Verdict {
 		v.Cause = &Cause{Kind: "unknown", Summary: o.Service.UpdateStatus.Message, Next: "look at: docker service ps --no-trunc " + o.Service.Spec.Name}
 	}
 	return v
+}
+
+// rollbackOutcome checks a rollback that Swarm calls completed. Swarm monitors only the tasks that its
+// updater made, and a restart often gets there first.
+func (j *SwarmJudge) rollbackOutcome(s slots, now time.Time) Outcome {
+	isNew := func(task swarm.Task) bool {
+		return !slices.ContainsFunc(j.Before.Tasks, func(t swarm.Task) bool { return t.ID == task.ID })
+	}
+	switch {
+	case !s.complete() && slices.ContainsFunc(s.dead, isNew):
+		return RollbackPaused
+	case len(s.running)+s.prepared < s.wanted && j.stuck.held("rolled back", now) < preparedWithin:
+		return Waiting
+	}
+	return RolledBack
 }
 
 func (j *SwarmJudge) judgeTasks(v Verdict, s slots, now time.Time) Verdict {

@@ -17,9 +17,10 @@ type slots struct {
 	// running, dead and abandoned hold tasks of the service's present spec. An abandoned task is a
 	// dead one that Swarm will not replace.
 	running, dead, abandoned []swarm.Task
-	starting                 int
-	unplaced                 string
-	images                   map[string]int
+	// prepared counts the starting tasks whose containers have been made.
+	starting, prepared int
+	unplaced           string
+	images             map[string]int
 }
 
 func survey(o SwarmObservation) slots {
@@ -71,6 +72,9 @@ func (s *slots) count(task swarm.Task) {
 		s.unplaced = task.Status.Err
 	case !died(task):
 		s.starting++
+		if task.Status.State == swarm.TaskStateReady || task.Status.State == swarm.TaskStateStarting {
+			s.prepared++
+		}
 	}
 }
 

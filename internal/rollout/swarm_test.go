@@ -76,6 +76,17 @@ func TestSwarmVerdicts(t *testing.T) {
 			seen(36, "v2", 1, completed, crashed("v2", 1, 20, 35), swarmTask("v2", 1, 36, swarm.TaskStateReady)),
 			seen(56, "v2", 1, completed, crashed("v2", 1, 40, 55), swarmTask("v2", 1, 56, swarm.TaskStateReady)),
 		}},
+		"a rollback whose task dies has failed, though Swarm calls it completed": {want: RollbackPaused, replay: []SwarmObservation{
+			seen(2, "v1", 1, swarm.UpdateStateRollbackCompleted, crashed("v2", 1, 0, 1), swarmTask("v1", 1, 1, swarm.TaskStatePreparing)),
+			seen(3, "v1", 1, swarm.UpdateStateRollbackCompleted, crashed("v2", 1, 0, 1), crashed("v1", 1, 1, 3)),
+		}},
+		"a rollback's slow pull does not hold up the verdict": {want: RolledBack, replay: []SwarmObservation{
+			seen(2, "v1", 1, swarm.UpdateStateRollbackCompleted, crashed("v2", 1, 0, 1), swarmTask("v1", 1, 1, swarm.TaskStatePreparing)),
+			seen(5, "v1", 1, swarm.UpdateStateRollbackCompleted, crashed("v2", 1, 0, 1), swarmTask("v1", 1, 1, swarm.TaskStatePreparing)),
+		}},
+		"a rollback's restart delay is not waited out": {want: RolledBack, replay: []SwarmObservation{
+			seen(2, "v1", 1, swarm.UpdateStateRollbackCompleted, crashed("v2", 1, 0, 1), swarmTask("v1", 1, 1, swarm.TaskStateReady)),
+		}},
 		"a rollback is waited for, and is a failure": {want: RolledBack, replay: []SwarmObservation{
 			seen(2, "v1", 1, swarm.UpdateStateRollbackStarted, crashed("v2", 1, 0, 1)),
 			seen(8, "v1", 1, swarm.UpdateStateRollbackCompleted, crashed("v2", 1, 0, 1), up("v1", 1, 2)),
