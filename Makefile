@@ -7,9 +7,11 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.sandbox/lint-cache
 
 IN_SANDBOX := . .sandbox/env &&
 GOLANGCI_LINT := $(CURDIR)/.sandbox/bin/golangci-lint
+# The last release, which today's code must stay compatible with.
+RELEASED := 325005e
 
 .NOTPARALLEL:
-.PHONY: build install unit lint test demo bench dist tools sandbox sandbox-up sandbox-down
+.PHONY: build install unit lint test demo bench dist released tools sandbox sandbox-up sandbox-down
 
 build:
 	go build -ldflags='-s -w' -o .sandbox/bin/truce .
@@ -26,7 +28,7 @@ lint: tools
 	.sandbox/bin/actionlint .github/workflows/*.yml examples/github/*.yml
 
 # The tests build against the module cache alone, so it must hold the whole module graph.
-test: sandbox lint unit
+test: sandbox released lint unit
 	go mod download
 	$(IN_SANDBOX) cd sandbox && go test ./... -count=1 -timeout 70m -parallel 6
 
@@ -40,6 +42,13 @@ dist:
 	@scripts/dist.sh
 
 sandbox: sandbox-up build
+
+# The last release's source, its truce binary, and a program compiled against it.
+released:
+	rm -rf .sandbox/released && mkdir -p .sandbox/released
+	git archive $(RELEASED) | tar -x -C .sandbox/released
+	go build -C .sandbox/released -buildvcs=false -ldflags='-s -w' -o bin/truce .
+	go build -C .sandbox/released/sandbox -buildvcs=false -ldflags='-s -w' -o ../bin/library ./cmd/library
 
 # The sandbox without the truce binary.
 sandbox-up:
