@@ -2,6 +2,7 @@ package automation
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,15 +16,17 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/truce-iac/truce/automation/internal/adopt"
-	"github.com/truce-iac/truce/automation/internal/engine"
+	"github.com/truce-iac/truce/internal/change"
 	"github.com/truce-iac/truce/internal/encode"
-	"github.com/truce-iac/truce/internal/liveecs"
+	"github.com/truce-iac/truce/internal/engine"
 	"github.com/truce-iac/truce/internal/mask"
-	"github.com/truce-iac/truce/internal/note"
+	"github.com/truce-iac/truce/internal/platform"
+	liveecs "github.com/truce-iac/truce/internal/platform/ecs"
+	"github.com/truce-iac/truce/internal/platform/kinds"
+	liveswarm "github.com/truce-iac/truce/internal/platform/swarm"
 	"github.com/truce-iac/truce/internal/problem"
 	"github.com/truce-iac/truce/internal/project"
-	"github.com/truce-iac/truce/internal/props"
-	"github.com/truce-iac/truce/internal/run"
+	"github.com/truce-iac/truce/internal/update"
 	"github.com/truce-iac/truce/policy"
 	"github.com/truce-iac/truce/stacks"
 )
@@ -46,7 +49,7 @@ var notInConfigKey = regexp.MustCompile(`[^\w-]+`)
 
 // adoption is one Adopt.
 type adoption struct {
-	*session
+	*backend
 	entries  []adopt.Entry
 	fileName string
 	// vault holds the values that go to secret config, by key.
@@ -56,18 +59,18 @@ type adoption struct {
 // Adopt writes running services into the stack file and imports them. Nothing live is changed: if
 // anything would be, it says what and stops, with the file as it was.
 func (d *Driver) Adopt(ctx context.Context, stack string, options AdoptOptions) (*Result, error) {
-	return d.with(ctx, stack, func(s *session) (err error) {
-		if err := s.prepare(ctx); err != nil {
+	return d.withBackend(ctx, stack, func(b *backend) (err error) {
+		if err := b.prepare(ctx); err != nil {
 			return err
 		}
-		if !s.fromStackFile() {
+		if !b.runsStackFile() {
 			return problem.Errorf("adopt works on a project made by truce init, whose stack imports no ESC environment")
 		}
-		a := &adoption{session: s, vault: map[string]string{}}
+		a := &adoption{backend: b, vault: map[string]string{}}
 		if err := a.read(ctx, options); err != nil {
 			return err
 		}
-		if a.fileName, err = s.project.Find("stacks/" + project.ShortName(stack)); err != nil {
+		if a.fileName, err = b.project.Find("stacks/" + project.ShortName(stack)); err != nil {
 			return err
 		}
 		// The trial has the secrets in its text, and lives only in memory.
@@ -76,14 +79,13 @@ func (d *Driver) Adopt(ctx context.Context, stack string, options AdoptOptions) 
 		if err := errors.Join(finalErr, err); err != nil {
 			return err
 		}
-		defer s.project.Forget(a.fileName)
-		s.project.Assume(a.fileName, trial)
+		b.project.Assume(a.fileName, trial)
 		missing, err := a.try(ctx)
 		if err != nil {
 			return err
 		}
-		if !s.confirmed(options.Confirm) {
-			return errDeclined
+		if err := b.ask(options.Confirm); err != nil {
+			return err
 		}
 		return a.commit(ctx, final, missing)
 	})
@@ -92,9 +94,6 @@ func (d *Driver) Adopt(ctx context.Context, stack string, options AdoptOptions) 
 func (a *adoption) read(ctx context.Context, o AdoptOptions) error {
 	if ways := slices.DeleteFunc([]string{o.Service, o.SwarmService, o.SwarmStack}, func(s string) bool { return s == "" }); len(ways) != 1 || (o.Cluster == "") != (o.Service == "") {
 		return problem.Errorf("name what to adopt: --cluster C --service S, --swarm-service S or --swarm-stack NAME")
-	}
-	if err := a.unseal(ctx, "aws:", "docker:"); err != nil {
-		return err
 	}
 	entries, err := a.describeLive(ctx, o)
 	for _, entry := range entries {
@@ -114,18 +113,18 @@ func (a *adoption) read(ctx context.Context, o AdoptOptions) error {
 	if err != nil {
 		return err
 	}
-	return a.refuseViolations()
+	return update.Refuse(a.result.Violations)
 }
 
 func (a *adoption) describeLive(ctx context.Context, o AdoptOptions) ([]adopt.Entry, error) {
 	if o.Service != "" {
-		client, err := a.live(ctx).ecs()
+		client, err := clientOf[*liveecs.Client](ctx, locate(a.journal, a.backend), liveecs.Kind)
 		if err != nil {
 			return nil, err
 		}
-		return adopt.ECSService(ctx, client, liveecs.Ref{Cluster: o.Cluster, Name: o.Service})
+		return adopt.ECSService(ctx, client, platform.Address{Cluster: o.Cluster, Name: o.Service})
 	}
-	client, err := a.live(ctx).swarm()
+	client, err := clientOf[*liveswarm.Client](ctx, locate(a.journal, a.backend), liveswarm.Kind)
 	if err != nil {
 		return nil, err
 	}
@@ -185,40 +184,45 @@ func (a *adoption) importing(args *pulumi.ResourceTransformationArgs) *pulumi.Re
 
 // try previews the edited file, and objects to every step that is not an import.
 func (a *adoption) try(ctx context.Context) (stackMissing bool, err error) {
-	a.transformation = a.importing
 	if err := a.loadStackFile(); err != nil {
 		return false, fmt.Errorf("the entry that adopt would write is not valid:\n%w", err)
 	}
-	r, err := a.review(ctx, engine.Preview)
+	reviewer := a.importer()
+	review, err := reviewer.Preview(ctx)
 	if err != nil {
 		return false, err
 	}
-	if r.unsettled {
-		return false, a.refuseUnsettled(ctx)
+	if len(review.Pending) > 0 {
+		a.result.Pending, err = reviewer.RefuseUnsettled(ctx)
+		return false, err
 	}
-	a.result.Resources = nil
-	for _, g := range r.groups {
-		described := g.describe()
-		if !slices.ContainsFunc(a.entries, func(e adopt.Entry) bool { return g.is(e.Section + "." + e.Key) }) {
-			if described.Op != Same {
-				return false, problem.Errorf("the stack has other changes waiting (%s: %s); run truce up first", described.Key, summary(described))
-			}
-			continue
+	a.result.Violations = review.Violations
+	var imports change.Set
+	for _, c := range review.Set.Changes() {
+		kind := cmp.Or(kinds.OfComponent(c.URN.Type()), &platform.Kind{})
+		if !slices.ContainsFunc(a.entries, func(e adopt.Entry) bool { return e.Section == kind.Section && e.Key == c.URN.Name() }) {
+			return false, problem.Errorf("the stack has other changes waiting (%s: %s); run truce up first", c.URN.Name(), c.Summary())
 		}
-		changes := props.Or(g.plan, note.Plan{}).Changes
-		for _, step := range r.Steps {
-			if step.Parent == g.urn && step.Op == apitype.OpCreate {
-				changes = append(changes, FieldChange{Field: engine.Noun(step.URN), To: "(new)"})
-			} else if step.Parent == g.urn {
-				changes = append(changes, props.DiffStep(step.Live, step.Proposed, slices.DeleteFunc(slices.Clone(step.Changed), func(path string) bool { return slices.Contains(providerOnly, path) }))...)
-			}
+		for _, field := range review.Differences(c.URN, providerOnly) {
+			a.object(c.URN.Name(), "adopting it would change it: "+field.String())
 		}
-		for _, change := range changes {
-			a.object(described.Key, "adopting it would change it: "+change.String())
-		}
-		a.result.Resources = append(a.result.Resources, Resource{Key: described.Key, Kind: described.Kind, Type: described.Type, URN: described.URN, Op: Import})
+		imports = append(imports, change.Change{URN: c.URN, Kind: c.Kind, Op: apitype.OpImport})
 	}
-	return r.missing, a.refuseViolations()
+	a.result.Resources = resourcesOf(imports)
+	return review.Missing, update.Refuse(a.result.Violations)
+}
+
+// importer runs the stack file with its new entries imported.
+func (a *adoption) importer() *update.Reviewer {
+	reviewer := a.reviewer()
+	declare := reviewer.Program
+	reviewer.Program = func(ctx *pulumi.Context) error {
+		if err := ctx.RegisterStackTransformation(a.importing); err != nil {
+			return err
+		}
+		return declare(ctx)
+	}
+	return reviewer
 }
 
 func (a *adoption) commit(ctx context.Context, text []byte, stackMissing bool) error {
@@ -235,7 +239,7 @@ func (a *adoption) commit(ctx context.Context, text []byte, stackMissing bool) e
 		a.result.Notes = append(a.result.Notes, "moved a value to the secret config key "+key)
 	}
 	a.project.Assume(a.fileName, text)
-	t, err := a.operate(ctx, a.stack, engine.Request{Kind: engine.Up}, run.Driver{})
+	t, err := a.importer().Run(ctx, engine.Request{Kind: engine.Up})
 	// Once anything is in state the entry must be in the file, or the next up would delete the service.
 	if err == nil || slices.ContainsFunc(t.Steps, func(step *engine.Step) bool { return step.Op == apitype.OpImport }) {
 		err = errors.Join(err, os.WriteFile(a.project.Path(a.fileName), text, 0o644))
@@ -247,7 +251,7 @@ func (a *adoption) commit(ctx context.Context, text []byte, stackMissing bool) e
 			moved.Add(text)
 		}
 		err = a.stack.Seal(ctx, func(text string) bool { return moved.Text(text) != text })
-		a.warn("Pulumi's import wrote those values to the backend's history before they were encrypted; rotate them if others can read it")
+		a.Warn("Pulumi's import wrote those values to the backend's history before they were encrypted; rotate them if others can read it")
 	}
 	for i := range a.result.Resources {
 		a.result.Resources[i].Done = err == nil

@@ -7,12 +7,13 @@ import (
 	"context"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
-	"github.com/truce-iac/truce/automation/internal/engine"
+	"github.com/truce-iac/truce/internal/engine"
 	"github.com/truce-iac/truce/internal/project"
 )
 
@@ -106,4 +107,13 @@ func (d *Driver) environment() map[string]string {
 		env["PULUMI_CONFIG_PASSPHRASE_FILE"] = path
 	}
 	return env
+}
+
+// passphrase returns the one that the engine uses. If its file cannot be read, the engine has failed already.
+func (d *Driver) passphrase() string {
+	if passphrase, given := os.LookupEnv("PULUMI_CONFIG_PASSPHRASE"); given {
+		return passphrase
+	}
+	data, _ := os.ReadFile(cmp.Or(d.environment()["PULUMI_CONFIG_PASSPHRASE_FILE"], os.Getenv("PULUMI_CONFIG_PASSPHRASE_FILE")))
+	return strings.TrimSpace(string(data))
 }

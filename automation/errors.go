@@ -3,26 +3,27 @@ package automation
 import (
 	"context"
 	"errors"
-	"fmt"
 
-	"github.com/truce-iac/truce/automation/internal/engine"
+	"github.com/truce-iac/truce/internal/engine"
+	"github.com/truce-iac/truce/internal/exit"
 	"github.com/truce-iac/truce/internal/problem"
 )
 
 // Exit codes of the truce command.
 const (
-	ExitFailure     = 1
+	ExitFailure     = exit.Failure
 	ExitChanges     = 2
 	ExitInvalid     = 3
-	ExitViolation   = 4
-	ExitRollout     = 5
+	ExitViolation   = exit.Violation
+	ExitRollout     = exit.Rollout
 	ExitLocked      = 6
 	ExitInterrupted = 130
 )
 
 // Error is every error that a Driver's methods return.
 type Error struct {
-	// Code is the exit code. With ExitInvalid, ExitViolation and ExitLocked, nothing was touched.
+	// Code is the exit code. With ExitInvalid and ExitLocked nothing was touched, and with ExitViolation
+	// nothing that was not reviewed.
 	Code     int       `json:"code"`
 	Message  string    `json:"message"`
 	Problems []Problem `json:"problems,omitempty"`
@@ -39,7 +40,9 @@ func AsError(err error) *Error {
 		return known
 	}
 	classified := &Error{Code: ExitFailure, Message: err.Error()}
-	if problems, ok := errors.AsType[problem.List](err); ok {
+	if coded, ok := errors.AsType[*exit.Error](err); ok {
+		classified.Code, classified.Message = coded.Code, coded.Message
+	} else if problems, ok := errors.AsType[problem.List](err); ok {
 		classified.Code, classified.Problems = ExitInvalid, problems
 	} else if _, ok := errors.AsType[*engine.LockedError](err); ok {
 		classified.Code = ExitLocked
@@ -48,9 +51,3 @@ func AsError(err error) *Error {
 	}
 	return classified
 }
-
-func failf(code int, format string, args ...any) error {
-	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
-var errDeclined = errors.New("not confirmed; nothing was changed")

@@ -7,13 +7,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
-
 	"github.com/truce-iac/truce/internal/ansible"
+	"github.com/truce-iac/truce/internal/exit"
 	"github.com/truce-iac/truce/internal/fields"
-	"github.com/truce-iac/truce/internal/livefleet"
+	"github.com/truce-iac/truce/internal/list"
+	livefleet "github.com/truce-iac/truce/internal/platform/fleet"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
 	"github.com/truce-iac/truce/stacks"
 )
 
@@ -47,18 +46,20 @@ type InventoryOptions struct {
 
 // Inventory returns an Ansible inventory from live reads: a complete one, or an error.
 func (d *Driver) Inventory(ctx context.Context, hosts Hosts, options InventoryOptions) (text []byte, err error) {
-	_, err = d.with(ctx, hosts.Stack, func(s *session) error {
+	_, err = d.with(ctx, hosts.Stack, func(j *journal) error {
+		p := d.provisioner(j)
 		write := ansible.Formats[cmp.Or(options.Format, "json")]
 		if write == nil {
 			return problem.Errorf("%q is not a format; %s", options.Format, problem.Hint(options.Format, slices.Sorted(maps.Keys(ansible.Formats))))
 		}
-		source, _, err := s.selectHosts(ctx, hosts)
+		source, _, err := p.selectHosts(ctx, hosts)
 		if err != nil {
 			return err
 		}
 		var inventory ansible.Inventory
-		if source.AnyState = options.AnyState; options.Wait {
-			inventory, err = s.awaitHosts(ctx, "", source)
+		source.AnyState = options.AnyState
+		if options.Wait {
+			inventory, err = p.awaitHosts(ctx, "", source)
 		} else {
 			inventory, err = source.List(ctx)
 		}
@@ -72,16 +73,24 @@ func (d *Driver) Inventory(ctx context.Context, hosts Hosts, options InventoryOp
 	return text, err
 }
 
-func (s *session) awaitHosts(ctx context.Context, subject string, source ansible.Source) (ansible.Inventory, error) {
-	inventory, err := source.Wait(ctx, func(line string) { s.tell(subject, line) })
+// provisioner finds instances, and runs Ansible on them.
+type provisioner struct {
+	*locator
+	driver *Driver
+}
+
+func (d *Driver) provisioner(j *journal) *provisioner { return &provisioner{locate(j, nil), d} }
+
+func (p *provisioner) awaitHosts(ctx context.Context, subject string, source ansible.Source) (ansible.Inventory, error) {
+	inventory, err := source.Wait(ctx, func(line string) { p.Tell(subject, line) })
 	if errors.Is(err, ansible.ErrNotReady) {
-		err = failf(ExitRollout, "%v", err)
+		err = exit.Errorf(ExitRollout, "%v", err)
 	}
 	return inventory, err
 }
 
 // selectHosts also returns the stack's fleets that were selected.
-func (s *session) selectHosts(ctx context.Context, hosts Hosts) (source ansible.Source, fleets []stacks.Fleet, err error) {
+func (p *provisioner) selectHosts(ctx context.Context, hosts Hosts) (source ansible.Source, fleets []stacks.Fleet, err error) {
 	if err := fields.Check(hosts.SSH).Err(); err != nil {
 		return source, nil, err
 	}
@@ -91,7 +100,7 @@ func (s *session) selectHosts(ctx context.Context, hosts Hosts) (source ansible.
 	case slices.Contains(hosts.Groups, ""):
 		return source, nil, problem.Errorf("--asg is empty; give a group's name")
 	case hosts.Stack != "" || len(hosts.Groups)+len(hosts.Tags) == 0:
-		if fleets, err = s.selectFleets(ctx, hosts.Fleets); err != nil {
+		if fleets, err = p.selectFleets(ctx, hosts.Fleets); err != nil {
 			return source, nil, err
 		}
 	}
@@ -102,63 +111,41 @@ func (s *session) selectHosts(ctx context.Context, hosts Hosts) (source ansible.
 	for _, name := range hosts.Groups {
 		source.Groups = append(source.Groups, ansible.Group{Name: name})
 	}
-	source.Client, err = s.fleetClient(ctx)
+	source.Client, err = clientOf[*livefleet.Client](ctx, p.locator, livefleet.Kind)
 	return source, fleets, err
 }
 
-func (s *session) selectFleets(ctx context.Context, keys []string) ([]stacks.Fleet, error) {
-	all, err := s.fleets(ctx)
+func (p *provisioner) selectFleets(ctx context.Context, keys []string) ([]stacks.Fleet, error) {
+	all, err := p.fleets(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if len(all) == 0 {
-		return nil, problem.Errorf("stack %s has no fleet; add one under fleets, or select instances with --asg or --tag", s.name)
+		return nil, problem.Errorf("stack %s has no fleet; add one under fleets, or select instances with --asg or --tag", p.result.Stack)
 	}
-	known := props.Each[[]string](all, func(f stacks.Fleet) string { return f.Key })
+	known := list.Map[[]string](all, func(f stacks.Fleet) string { return f.Key })
 	for _, key := range keys {
 		if !slices.Contains(known, key) {
-			return nil, problem.Errorf("stack %s has no fleet %q; %s", s.name, key, problem.Hint(key, known))
+			return nil, problem.Errorf("stack %s has no fleet %q; %s", p.result.Stack, key, problem.Hint(key, known))
 		}
 	}
 	return slices.DeleteFunc(all, func(f stacks.Fleet) bool { return len(keys) > 0 && !slices.Contains(keys, f.Key) }), nil
 }
 
 // fleets lists a stack's fleets from its file or, for another kind of program, the groups in its state.
-func (s *session) fleets(ctx context.Context) ([]stacks.Fleet, error) {
-	if err := s.loadConfig(); err != nil {
+func (p *provisioner) fleets(ctx context.Context) (fleets []stacks.Fleet, err error) {
+	if p.stack, err = p.driver.openBackend(p.journal); err != nil {
 		return nil, err
 	}
-	if err := s.loadStackFile(); err != nil {
+	if err := p.stack.loadStackFile(); err != nil {
 		return nil, err
 	}
-	if s.file != nil {
-		return s.file.Fleets(), nil
+	if p.stack.file != nil {
+		return p.stack.file.Fleets(), nil
 	}
-	if err := s.connect(ctx); err != nil {
-		return nil, err
-	}
-	state, err := s.stack.State(ctx)
-	var fleets []stacks.Fleet
-	for _, r := range state.Resources {
-		if r.Type == props.ScalingGroup && !r.Delete {
-			name, _ := props.At(props.FromEvent(r.Outputs), resource.PropertyPath{"name"}).V.(string)
-			fleets = append(fleets, stacks.Fleet{Group: ansible.Group{Key: r.URN.Name(), Name: cmp.Or(name, string(r.ID))}})
-		}
+	recorded, err := p.stack.recorded(ctx)
+	for _, r := range list.Filter(recorded, func(r located) bool { return !r.kind.RunsContainers }) {
+		fleets = append(fleets, stacks.Fleet{Group: ansible.Group{Key: r.key, Name: r.at.Name}})
 	}
 	return fleets, err
-}
-
-func (s *session) fleetClient(ctx context.Context) (*livefleet.Client, error) {
-	if err := s.unseal(ctx, "aws:"); err != nil {
-		return nil, err
-	}
-	return livefleet.New(ctx, s.config.Settings("aws"))
-}
-
-func (s *session) findTemplate(ctx context.Context, name string) (string, error) {
-	client, err := s.fleetClient(ctx)
-	if err != nil {
-		return "", err
-	}
-	return client.TemplateID(ctx, name)
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/truce-iac/truce/internal/ansible"
 	"github.com/truce-iac/truce/internal/decode"
-	"github.com/truce-iac/truce/internal/livefleet"
 	"github.com/truce-iac/truce/internal/mask"
+	livefleet "github.com/truce-iac/truce/internal/platform/fleet"
 	"github.com/truce-iac/truce/internal/problem"
 	"github.com/truce-iac/truce/internal/units"
 	"github.com/truce-iac/truce/stacks"
@@ -35,20 +35,26 @@ type ProvisionOptions struct {
 // Provision waits for SSH and runs ansible-playbook. The group launched holds the instances on which no
 // playbook has succeeded yet; a tag on each instance records that one has.
 func (d *Driver) Provision(ctx context.Context, hosts Hosts, options ProvisionOptions) (*Result, error) {
-	return d.with(ctx, hosts.Stack, func(s *session) error {
-		source, fleets, err := s.selectHosts(ctx, hosts)
-		if err = cmp.Or(err, ansible.Installed()); err != nil {
+	return d.with(ctx, hosts.Stack, func(j *journal) error {
+		p := d.provisioner(j)
+		source, fleets, err := p.selectHosts(ctx, hosts)
+		if err != nil {
+			return err
+		}
+		if err := ansible.Installed(); err != nil {
 			return err
 		}
 		// Ansible's output may quote any of the stack's secrets.
-		if err := s.unseal(ctx, ""); err != nil {
-			return err
+		if p.stack != nil {
+			if err := p.stack.unseal(ctx, ""); err != nil {
+				return err
+			}
 		}
 		if options.Playbook != "" {
 			if err := checkPlaybook(options); err != nil {
 				return err
 			}
-			return s.provision(ctx, source, options.Dir, ansible.Playbook{Path: options.Playbook, Args: options.Args, Timeout: options.Timeout})
+			return p.provision(ctx, source, options.Dir, ansible.Playbook{Path: options.Playbook, Args: options.Args, Timeout: options.Timeout})
 		}
 		if fleets = withPlaybooks(fleets); len(fleets) == 0 {
 			return problem.Errorf("there is no playbook to run; name one, or set provision on a fleet")
@@ -57,7 +63,7 @@ func (d *Driver) Provision(ctx context.Context, hosts Hosts, options ProvisionOp
 			source.Groups = []ansible.Group{fleet.Group}
 			own := fleet.Provision
 			playbook := ansible.Playbook{Path: own.Path, Args: slices.Concat(own.Args, options.Args), Timeout: cmp.Or(options.Timeout, own.Timeout)}
-			if err := s.provision(ctx, source, s.project.Dir, playbook); err != nil {
+			if err := p.provision(ctx, source, p.stack.project.Dir, playbook); err != nil {
 				return err
 			}
 		}
@@ -76,28 +82,20 @@ func withPlaybooks(fleets []stacks.Fleet) []stacks.Fleet {
 	return slices.DeleteFunc(fleets, func(f stacks.Fleet) bool { return f.Provision == nil })
 }
 
-func (s *session) fleetsToProvision() []stacks.Fleet {
-	if s.file == nil {
+func (f *files) fleetsToProvision() []stacks.Fleet {
+	if f.file == nil {
 		return nil
 	}
-	return withPlaybooks(s.file.Fleets())
-}
-
-// checkAnsible finds out before an update that its playbooks could not run.
-func (s *session) checkAnsible() error {
-	if len(s.fleetsToProvision()) == 0 {
-		return nil
-	}
-	return ansible.Installed()
+	return withPlaybooks(f.file.Fleets())
 }
 
 // thenProvision runs an update, and then the playbook of each fleet that has new instances.
-func (s *session) thenProvision(ctx context.Context, update func() error) error {
-	fleets := s.fleetsToProvision()
+func (b *backend) thenProvision(ctx context.Context, update func() error) error {
+	fleets, p := b.fleetsToProvision(), &provisioner{locate(b.journal, b), b.driver}
 	if len(fleets) == 0 {
 		return update()
 	}
-	client, err := s.fleetClient(ctx)
+	client, err := clientOf[*livefleet.Client](ctx, p.locator, livefleet.Kind)
 	if err != nil {
 		return err
 	}
@@ -112,25 +110,25 @@ func (s *session) thenProvision(ctx context.Context, update func() error) error 
 		if now != nil && now.Complete() && !slices.ContainsFunc(now.Serving(), func(i livefleet.Instance) bool { return !i.Provisioned() }) {
 			continue
 		}
-		if err := s.provision(ctx, ansible.Source{Client: client, Groups: []ansible.Group{fleet.Group}}, s.project.Dir, *fleet.Provision); err != nil {
+		if err := p.provision(ctx, ansible.Source{Client: client, Groups: []ansible.Group{fleet.Group}}, p.stack.project.Dir, *fleet.Provision); err != nil {
 			return fmt.Errorf("%s: %w", fleet.Key, err)
 		}
 	}
 	return nil
 }
 
-func (s *session) provision(ctx context.Context, source ansible.Source, dir string, playbook ansible.Playbook) error {
+func (p *provisioner) provision(ctx context.Context, source ansible.Source, dir string, playbook ansible.Playbook) error {
 	var subject string
 	if len(source.Groups) == 1 {
 		subject = cmp.Or(source.Groups[0].Key, source.Groups[0].Name)
 	}
-	inventory, err := s.awaitHosts(ctx, subject, source)
+	inventory, err := p.awaitHosts(ctx, subject, source)
 	if err != nil {
 		return err
 	}
 	launched := inventory.Launched()
-	s.tell(subject, fmt.Sprintf("running %s; %d of %s in %s", playbook.Path, len(launched), units.Count(len(inventory.Hosts), "host"), ansible.Launched))
-	reached, err := playbook.Run(ctx, dir, inventory, s.showAnsible)
+	p.Tell(subject, fmt.Sprintf("running %s; %d of %s in %s", playbook.Path, len(launched), units.Count(len(inventory.Hosts), "host"), ansible.Launched))
+	reached, err := playbook.Run(ctx, dir, inventory, p.showAnsible)
 	if err != nil {
 		return fmt.Errorf("%w\nthe next run still has %s in %s", err, units.Count(len(launched), "instance"), ansible.Launched)
 	}
@@ -146,16 +144,16 @@ func (s *session) provision(ctx context.Context, source ansible.Source, dir stri
 		return fmt.Errorf("%s succeeded, but that could not be recorded, so its instances stay in %s: %w", playbook.Path, ansible.Launched, err)
 	}
 	if len(left) > 0 {
-		s.warn(fmt.Sprintf("%s did not run in full on these, which stay in %s: %s", playbook.Path, ansible.Launched, strings.Join(livefleet.Abridge(left, mostNamedInstances), ", ")))
+		p.Warn(fmt.Sprintf("%s did not run in full on these, which stay in %s: %s", playbook.Path, ansible.Launched, strings.Join(livefleet.Abridge(left, mostNamedInstances), ", ")))
 	}
-	s.result.Notes = append(s.result.Notes, fmt.Sprintf("%s provisioned %s", playbook.Path, units.Count(len(done), "new instance")))
+	p.result.Notes = append(p.result.Notes, fmt.Sprintf("%s provisioned %s", playbook.Path, units.Count(len(done), "new instance")))
 	return nil
 }
 
-func (s *session) showAnsible(line string) {
-	if s.options.Output == nil {
-		s.tell("", line)
+func (p *provisioner) showAnsible(line string) {
+	if p.driver.options.Output == nil {
+		p.Tell("", line)
 		return
 	}
-	_, _ = fmt.Fprintln(s.options.Output, mask.Line(s.secrets.Text(line)))
+	_, _ = fmt.Fprintln(p.driver.options.Output, mask.Line(p.secrets.Text(line)))
 }

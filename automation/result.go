@@ -4,19 +4,20 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/truce-iac/truce/automation/internal/engine"
-	"github.com/truce-iac/truce/internal/note"
+	"github.com/truce-iac/truce/internal/change"
+	"github.com/truce-iac/truce/internal/display"
+	"github.com/truce-iac/truce/internal/engine"
+	"github.com/truce-iac/truce/internal/list"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
 	"github.com/truce-iac/truce/internal/rollout"
 	"github.com/truce-iac/truce/policy"
 )
 
 type (
 	// FieldChange is one field's old and new value, as text.
-	FieldChange = props.Change
+	FieldChange = display.Change
 	// Kept is a live value that stays because someone else owns it.
-	Kept = note.Kept
+	Kept = display.Kept
 	// Rollout is how a rollout ended, or a diagnosis.
 	Rollout = rollout.Report
 	// Problem is a fault in the input, with its file, line and field.
@@ -56,10 +57,8 @@ type Result struct {
 	Outputs json.RawMessage `json:"outputs,omitempty"`
 	Error   *Error          `json:"error,omitempty"`
 
-	// secretsDigest stands for the stack's encrypted config, whose changes no field shows.
-	secretsDigest string
-	// creations holds, by URN, a digest of what each resource is created with.
-	creations map[string]string
+	// plan is set by a preview. It works from the real values, which the result does not hold.
+	plan func() PlannedStack
 }
 
 // Resource is the change to one service, with everything that belongs to it, or to one other resource.
@@ -91,4 +90,17 @@ func (r Resource) Permit() string {
 // Changes lists the resources that do not stay the same.
 func (r *Result) Changes() []Resource {
 	return slices.DeleteFunc(slices.Clone(r.Resources), func(c Resource) bool { return c.Op == Same })
+}
+
+// resourcesOf turns a change set into text.
+func resourcesOf(set change.Set) []Resource {
+	var resources []Resource
+	for _, c := range set {
+		r := Resource{Key: c.URN.Name(), Kind: c.Kind, Type: string(c.URN.Type()), URN: string(c.URN), Op: Op(c.Op), Outage: c.Outage, Because: slices.Clone(c.Because), Done: c.Done}
+		r.Fields = append(r.Fields, list.Map[[]FieldChange](c.Fields, change.Field.Text)...)
+		r.Kept = append(r.Kept, list.Map[[]Kept](c.Kept, change.Kept.Text)...)
+		r.Effects = append(r.Effects, c.Effects()...)
+		resources = append(resources, r)
+	}
+	return resources
 }

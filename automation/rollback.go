@@ -3,17 +3,16 @@ package automation
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"reflect"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ecs"
-	"github.com/moby/moby/api/types/swarm"
-
+	"github.com/truce-iac/truce/internal/change"
+	"github.com/truce-iac/truce/internal/exit"
+	"github.com/truce-iac/truce/internal/platform"
 	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/property"
 	"github.com/truce-iac/truce/internal/rollout"
-	"github.com/truce-iac/truce/stacks"
 )
 
 // RollbackOptions adjusts Rollback.
@@ -24,125 +23,72 @@ type RollbackOptions struct {
 	To string
 }
 
-// retreat is a rollback that is ready to start.
-type retreat struct {
-	from, to string
-	start    func() error
-	watch    rollout.Watch
-	evidence func(*Rollout)
-}
-
 // Rollback puts one service back on its previous good version, keeps its count, and watches it.
 func (d *Driver) Rollback(ctx context.Context, target Target, options RollbackOptions) (*Result, error) {
-	return d.with(ctx, target.Stack, func(s *session) error {
-		if target.CloudFormation != "" {
+	if target.CloudFormation != "" {
+		return d.with(ctx, target.Stack, func(*journal) error {
 			return problem.Errorf("rollback takes one service: KEY, --cluster C --service S, or --swarm-service S")
-		}
-		l := s.live(ctx)
-		services, err := l.resolve(ctx, target)
+		})
+	}
+	return d.withTarget(ctx, target, func(l *locator, services []located) error {
+		readings, err := l.read(ctx, services)
 		if err != nil {
 			return err
 		}
-		service, prepare := services[0], l.retreatOnSwarm
-		if service.Platform == "ecs" {
-			prepare = l.retreatOnECS
+		r := readings[0]
+		reverser, ok := r.live.(platform.Reverser)
+		if !ok {
+			return problem.Errorf("a %s has no earlier version to go back to; edit the stack, and run truce up", r.kind.Noun)
 		}
-		r, err := prepare(ctx, service, options.To)
+		if r.Verdict.Outcome == rollout.Removed {
+			return fmt.Errorf("there is no service %s", r.where())
+		}
+		way, err := reverser.Rollback(ctx, options.To)
 		if err != nil {
 			return err
 		}
-		s.result.Resources = []Resource{{Key: service.Key, Kind: service.Platform + " service", Op: Update, Fields: []FieldChange{{Field: "version", From: r.from, To: r.to}}}}
-		if !s.confirmed(options.Confirm) {
-			return errDeclined
-		}
-		if err := r.start(); err != nil {
+		set := change.Set{r.action(change.RollBack, "the service goes back, and keeps its count")}
+		set[0].Fields = []change.Field{{Label: "version", From: property.Words(way.From), To: property.Words(way.To)}}
+		if err := l.approve(set, options.Confirm); err != nil {
 			return err
 		}
-		s.result.Resources[0].Done = true
+		if err := way.Start(ctx); err != nil {
+			return asRefusal(err)
+		}
+		if err := r.live.Verify(ctx); errors.Is(err, platform.ErrUnverified) {
+			l.Warn(r.key + ": " + err.Error())
+		} else if err != nil {
+			return asRefusal(err)
+		}
+		l.result.Resources[0].Done = true
 		if target.Key != "" {
-			s.result.Notes = append(s.result.Notes, nextUp(service))
+			l.notef("%s", nextUp(r.owners))
 		}
-		r.watch.Show = func(line string) { s.tell(service.Key, line) }
-		began := time.Now()
-		verdict, err := r.watch.Run(ctx)
-		if err != nil {
-			return err
-		}
-		report := verdict.Report(service.Key, l.place(service), r.to, time.Since(began))
-		r.evidence(&report)
-		if s.result.Rollouts = []Rollout{report}; report.Failed() {
-			return failf(ExitRollout, "the rollback failed")
-		}
-		return nil
+		return l.watchRollback(ctx, r, way.To)
 	})
 }
 
-func nextUp(service stacks.Service) string {
-	if owner := service.Owners["taskDefinition"]; owner != "" {
+func (l *locator) watchRollback(ctx context.Context, r reading, version string) error {
+	watch, began := r.live.Watch(true), time.Now()
+	watch.Timeout, watch.Show = cmp.Or(r.timeout, r.kind.Timeout), func(line string) { l.Tell(r.key, line) }
+	verdict, err := watch.Run(ctx)
+	if err != nil {
+		return err
+	}
+	if verdict.Outcome != rollout.Healthy {
+		r.live.Explain(ctx, &verdict, l.secrets)
+		err = exit.Errorf(ExitRollout, "the rollback failed")
+	}
+	l.result.Rollouts = []Rollout{verdict.Report(r.key, r.place, version, time.Since(began))}
+	return err
+}
+
+func nextUp(owners map[string]string) string {
+	if owner := owners["taskDefinition"]; owner != "" {
 		return "the next up keeps this revision, because " + owner + " owns the task definition"
 	}
-	if owner := service.Owners["image"]; owner != "" {
+	if owner := owners["image"]; owner != "" {
 		return "the next up keeps this image, because " + owner + " owns it, and sets every other field as the stack declares"
 	}
 	return "the next up deploys what the stack declares again; to stay on this version, edit the stack first"
-}
-
-func (l *live) retreatOnECS(ctx context.Context, declared stacks.Service, to string) (*retreat, error) {
-	client, err := l.ecs()
-	if err != nil {
-		return nil, err
-	}
-	ref := refOf(declared)
-	service, err := client.Service(ctx, ref)
-	if err != nil || service == nil {
-		return nil, cmp.Or(err, fmt.Errorf("there is no service %s in cluster %s", ref.Name, ref.Cluster))
-	}
-	if to == "" {
-		if to, err = client.PreviousGood(ctx, ref, service); err != nil || to == "" {
-			return nil, cmp.Or(err, fmt.Errorf("ECS knows no earlier good revision of %s; name one with --to family:N", ref.Name))
-		}
-	}
-	definition, err := client.Definition(ctx, to)
-	if err != nil {
-		return nil, err
-	}
-	judge := rollout.ECSJudge{Revision: aws.ToString(definition.TaskDefinitionArn), Before: service, Task: &definition.TaskDefinition}
-	var last rollout.ECSObservation
-	return &retreat{
-		from: rollout.RevisionName(aws.ToString(service.TaskDefinition)), to: rollout.RevisionName(judge.Revision),
-		start:    func() error { return client.Update(ctx, ref, ecs.UpdateServiceInput{TaskDefinition: &judge.Revision}) },
-		evidence: func(report *Rollout) { client.AddEvidence(ctx, report, last, &l.secrets) },
-		watch:    client.Watch(ref, &judge, declared.Timeout, &last),
-	}, nil
-}
-
-func (l *live) retreatOnSwarm(ctx context.Context, declared stacks.Service, to string) (*retreat, error) {
-	if to != "" {
-		return nil, problem.Errorf("--to is for ECS; Swarm keeps only the previous spec")
-	}
-	client, err := l.swarm()
-	if err != nil {
-		return nil, err
-	}
-	before, err := client.Observe(ctx, declared.Name)
-	switch service := before.Service; {
-	case err != nil:
-		return nil, err
-	case service == nil:
-		return nil, fmt.Errorf("there is no service %s", declared.Name)
-	case service.PreviousSpec == nil || reflect.DeepEqual(service.PreviousSpec.TaskTemplate, service.Spec.TaskTemplate):
-		return nil, fmt.Errorf("Swarm holds no earlier version of %s: it keeps one spec, which scaling and rollbacks use up; deploy the version that you want", declared.Name) //nolint:staticcheck // a name
-	case rollout.SwarmSpecFailed(before, *service.PreviousSpec):
-		return nil, fmt.Errorf("the previous version of %s (%s) failed too; deploy the version that you want", declared.Name, imageOf(*service.PreviousSpec))
-	}
-	// Swarm's own rollback would take the count back too.
-	spec := *before.Service.PreviousSpec
-	spec.Mode = before.Service.Spec.Mode
-	judge := rollout.SwarmJudge{Before: before, Submitted: rollout.SameTasks(spec)}
-	return &retreat{
-		from: imageOf(before.Service.Spec), to: imageOf(spec) + " as before the last update",
-		start:    func() error { return client.Update(ctx, before.Service, spec, swarm.RegistryAuthFromPreviousSpec) },
-		evidence: func(report *Rollout) { client.AddEvidence(ctx, report, &l.secrets) },
-		watch:    client.Watch(declared.Name, &judge, declared.Timeout, &rollout.SwarmObservation{}),
-	}, nil
 }

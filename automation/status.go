@@ -1,24 +1,19 @@
 package automation
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
-	"github.com/moby/moby/api/types/swarm"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/truce-iac/truce/internal/liveecs"
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/exit"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/platform"
 	"github.com/truce-iac/truce/internal/rollout"
 	"github.com/truce-iac/truce/internal/units"
-	"github.com/truce-iac/truce/stacks"
 )
 
-// ServiceStatus is what one service runs now.
+// ServiceStatus is what one service or fleet runs now.
 type ServiceStatus struct {
 	Key      string `json:"key"`
 	Platform string `json:"platform"`
@@ -33,96 +28,86 @@ type ServiceStatus struct {
 	Owners  map[string]string `json:"owners,omitempty"`
 }
 
-// Status reads every service of a stack. It fails with ExitRollout if one is unhealthy.
+// reading is one look at a service, with the verdict that up's watch would give on it.
+type reading struct {
+	located
+	platform.Status
+	live platform.Service
+}
+
+// read looks at services side by side, so that they share calls.
+func (l *locator) read(ctx context.Context, services []located) ([]reading, error) {
+	readings := make([]reading, len(services))
+	for i, s := range services {
+		client, err := l.client(ctx, s.kind)
+		if err != nil {
+			return nil, err
+		}
+		readings[i] = reading{located: s, live: client.NewService()}
+	}
+	reads, ctx := errgroup.WithContext(ctx)
+	for i := range readings {
+		r := &readings[i]
+		reads.Go(func() (err error) {
+			if _, err = r.live.Read(ctx, r.at); err == nil {
+				r.Status, err = r.live.Status(ctx)
+			}
+			return err
+		})
+	}
+	return readings, reads.Wait()
+}
+
+// Status reads every service and fleet of a stack. It fails with ExitRollout if one is unhealthy.
 func (d *Driver) Status(ctx context.Context, stack string) (*Result, error) {
-	return d.with(ctx, stack, func(s *session) error {
-		l := s.live(ctx)
-		services, err := l.services(ctx, "aws:", "docker:")
+	return d.withBackend(ctx, stack, func(b *backend) error {
+		l := locate(b.journal, b)
+		services, err := l.all(ctx)
 		if err != nil {
 			return err
 		}
-		rows := make([]ServiceStatus, len(services))
-		reads, ctx := errgroup.WithContext(ctx)
-		for i, service := range services {
-			rows[i] = ServiceStatus{Key: service.Key, Platform: service.Platform, Name: service.Name, State: "missing", Owners: service.Owners}
-			read := l.swarmStatus
-			if service.Platform == "ecs" {
-				read = l.ecsStatus
-			}
-			reads.Go(func() error { return read(ctx, service, &rows[i]) })
-		}
-		if err := reads.Wait(); err != nil {
+		readings, err := l.read(ctx, services)
+		if err != nil {
 			return err
 		}
-		s.result.Services = rows
-		if n := len(slices.DeleteFunc(slices.Clone(rows), func(row ServiceStatus) bool { return row.Healthy })); n > 0 {
-			return failf(ExitRollout, "%d of %s not healthy; ask: truce why KEY", n, units.Count(len(rows), "service"))
+		b.result.Services = list.Map[[]ServiceStatus](readings, func(r reading) ServiceStatus {
+			return ServiceStatus{
+				Key: r.key, Platform: r.kind.Name, Name: r.at.Name, Running: r.Running, Wanted: r.Wanted, Image: r.Image, Revision: r.Revision,
+				State: r.State, Healthy: r.Verdict.Outcome == rollout.Healthy, Owners: r.owners,
+			}
+		})
+		if n := len(list.Filter(b.result.Services, func(row ServiceStatus) bool { return !row.Healthy })); n > 0 {
+			return exit.Errorf(ExitRollout, "%d of %s not healthy; ask: truce why KEY", n, units.Count(len(readings), "service"))
 		}
 		return nil
 	})
 }
 
-func (l *live) ecsStatus(ctx context.Context, declared stacks.Service, row *ServiceStatus) error {
-	client, err := l.ecs()
-	if err != nil {
-		return err
-	}
-	service, err := client.Service(ctx, refOf(declared))
-	if err != nil || service == nil {
-		return err
-	}
-	row.Running, row.Wanted = int(service.RunningCount), int(service.DesiredCount)
-	primary := rollout.Primary(service)
-	switch _, parked := liveecs.ParkedCount(service); {
-	case parked:
-		row.State = "parked"
-	case primary.RolloutState == types.DeploymentRolloutStateFailed:
-		row.State = "failed"
-	case rollout.Settled(service):
-		row.State, row.Healthy = "steady", true
-	case primary.RolloutState == types.DeploymentRolloutStateInProgress || len(service.Deployments) > 1:
-		row.State, row.Healthy = "rolling", row.Running >= row.Wanted && primary.FailedTasks == 0
-	default:
-		row.State = "degraded"
-	}
-	if service.TaskDefinition == nil {
-		return nil
-	}
-	definition, err := client.Definition(ctx, *service.TaskDefinition)
-	if err != nil {
-		return err
-	}
-	row.Revision = rollout.RevisionName(*service.TaskDefinition)
-	row.Image = strings.Join(props.Each[[]string](definition.ContainerDefinitions, func(c types.ContainerDefinition) string { return rollout.ShortImage(aws.ToString(c.Image)) }), ", ")
-	return nil
-}
-
-func (l *live) swarmStatus(ctx context.Context, declared stacks.Service, row *ServiceStatus) error {
-	client, err := l.swarm()
-	if err != nil {
-		return err
-	}
-	observed, err := client.Observe(ctx, declared.Name)
-	if err != nil || observed.Service == nil {
-		return err
-	}
-	row.Running, row.Wanted, row.Healthy = rollout.SwarmCounts(observed)
-	row.Image = imageOf(observed.Service.Spec)
-	switch props.Or(observed.Service.UpdateStatus, swarm.UpdateStatus{}).State {
-	case swarm.UpdateStatePaused, swarm.UpdateStateRollbackPaused:
-		row.State, row.Healthy = "paused", false
-	case swarm.UpdateStateUpdating, swarm.UpdateStateRollbackStarted:
-		row.State = "rolling"
-	case swarm.UpdateStateRollbackCompleted:
-		row.State = "rolled back"
-	default:
-		if row.State = "degraded"; row.Healthy {
-			row.State = "steady"
+// Why diagnoses services, and changes nothing. It fails with ExitRollout if one is unhealthy.
+func (d *Driver) Why(ctx context.Context, target Target) (*Result, error) {
+	return d.withTarget(ctx, target, func(l *locator, services []located) error {
+		if _, err := l.diagnose(ctx, services); err != nil {
+			return err
 		}
-	}
-	return nil
+		if len(services) == 0 {
+			l.notef("the stack has no ECS service")
+		}
+		if slices.ContainsFunc(l.result.Rollouts, Rollout.Failed) {
+			return exit.Errorf(ExitRollout, "not healthy")
+		}
+		return nil
+	})
 }
 
-func imageOf(spec swarm.ServiceSpec) string {
-	return rollout.ShortImage(cmp.Or(spec.TaskTemplate.ContainerSpec, &swarm.ContainerSpec{}).Image)
+// diagnose reads services, and puts a report on each in the result.
+func (l *locator) diagnose(ctx context.Context, services []located) ([]reading, error) {
+	readings, err := l.read(ctx, services)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range readings {
+		r.live.Explain(ctx, &r.Verdict, l.secrets)
+		l.result.Rollouts = append(l.result.Rollouts, r.Verdict.Report(r.key, r.place, r.Target, 0))
+	}
+	return readings, nil
 }

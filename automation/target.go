@@ -2,16 +2,17 @@ package automation
 
 import (
 	"context"
-	"slices"
-	"sync"
+	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
 
-	"github.com/truce-iac/truce/internal/liveecs"
-	"github.com/truce-iac/truce/internal/liveswarm"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/platform"
+	liveecs "github.com/truce-iac/truce/internal/platform/ecs"
+	liveswarm "github.com/truce-iac/truce/internal/platform/swarm"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
-	"github.com/truce-iac/truce/stacks"
+	"github.com/truce-iac/truce/internal/project"
 )
 
 // Target names running services in one of four ways. Only the first needs a project.
@@ -23,93 +24,114 @@ type Target struct {
 	CloudFormation string
 }
 
-// live is a session's way to the platforms, with no provider started.
-type live struct {
-	*session
-	ecs   func() (*liveecs.Client, error)
-	swarm func() (*liveswarm.Client, error)
+// located is a service or a fleet, and what is known of it without the engine.
+type located struct {
+	kind *platform.Kind
+	key  string
+	at   platform.Address
+	// place is its path in the stack file, if it has one.
+	place   string
+	owners  map[string]string
+	timeout time.Duration
 }
 
-func (s *session) live(ctx context.Context) *live {
-	return &live{
-		session: s,
-		ecs:     sync.OnceValues(func() (*liveecs.Client, error) { return liveecs.New(ctx, s.config.Settings("aws")) }),
-		swarm:   sync.OnceValues(func() (*liveswarm.Client, error) { return liveswarm.New(s.config.Settings("docker")) }),
-	}
+// locator finds live services and connects to their platforms, with no provider started.
+type locator struct {
+	*journal
+	// stack is nil for services that are named directly.
+	stack   *backend
+	clients map[*platform.Kind]platform.Client
 }
 
-// services lists a stack's services from its file or, for another kind of program, from its state.
-// sealed are the prefixes of the config keys that the command needs decrypted.
-func (l *live) services(ctx context.Context, sealed ...string) ([]stacks.Service, error) {
-	if err := l.loadConfig(); err != nil {
-		return nil, err
+func (l *locator) client(ctx context.Context, kind *platform.Kind) (platform.Client, error) {
+	if l.clients[kind] != nil {
+		return l.clients[kind], nil
 	}
-	if err := l.unseal(ctx, sealed...); err != nil {
-		return nil, err
-	}
-	if err := l.loadStackFile(); err != nil {
-		return nil, err
-	}
-	if l.file != nil {
-		return l.file.Services(), nil
-	}
-	if err := l.connect(ctx); err != nil {
-		return nil, err
-	}
-	state, err := l.stack.State(ctx)
-	var services []stacks.Service
-	for _, r := range state.Resources {
-		if platform := map[string]string{props.ECSService: "ecs", props.SwarmService: "swarm"}[string(r.Type)]; platform != "" && !r.Delete {
-			outputs := props.FromEvent(r.Outputs)
-			name, _ := props.At(outputs, resource.PropertyPath{"name"}).V.(string)
-			cluster, _ := props.At(outputs, resource.PropertyPath{"cluster"}).V.(string)
-			services = append(services, stacks.Service{Platform: platform, Key: r.URN.Name(), Name: name, Cluster: cluster})
-		}
-	}
-	return services, err
-}
-
-func (l *live) resolve(ctx context.Context, t Target) ([]stacks.Service, error) {
-	switch ways := len(slices.DeleteFunc([]string{t.Key, t.Service, t.SwarmService, t.CloudFormation}, func(s string) bool { return s == "" })); {
-	case ways != 1, t.Service != "" && t.Cluster == "":
-		return nil, problem.Errorf("name one target: KEY, --cluster C --service S, --swarm-service S or --cloudformation STACK")
-	case t.Service != "":
-		return []stacks.Service{{Platform: "ecs", Key: t.Service, Name: t.Service, Cluster: t.Cluster}}, nil
-	case t.SwarmService != "":
-		return []stacks.Service{{Platform: "swarm", Key: t.SwarmService, Name: t.SwarmService}}, nil
-	case t.CloudFormation != "":
-		client, err := l.ecs()
-		if err != nil {
+	var config project.Config
+	if l.stack != nil {
+		if err := l.stack.unseal(ctx, kind.Package+":"); err != nil {
 			return nil, err
 		}
-		refs, err := client.InCloudFormation(ctx, t.CloudFormation, t.Cluster)
-		return props.Each[[]stacks.Service](refs, func(ref liveecs.Ref) stacks.Service {
-			return stacks.Service{Platform: "ecs", Key: ref.Name, Name: ref.Name, Cluster: ref.Cluster}
-		}), err
+		config = l.stack.config
 	}
-	// A log line may quote any of the stack's secrets.
-	all, err := l.services(ctx, "")
+	client, err := kind.Connect(ctx, config.Settings(kind.Package))
 	if err != nil {
 		return nil, err
 	}
-	named := slices.DeleteFunc(slices.Clone(all), func(s stacks.Service) bool { return t.Key != s.Key && t.Key != s.Platform+"."+s.Key })
+	l.clients[kind] = client
+	return client, nil
+}
+
+// clientOf is for a command that only one platform has.
+func clientOf[C platform.Client](ctx context.Context, l *locator, kind *platform.Kind) (C, error) {
+	client, err := l.client(ctx, kind)
+	concrete, _ := client.(C)
+	return concrete, err
+}
+
+// locate returns a locator for a stack, which may be nil.
+func locate(j *journal, stack *backend) *locator {
+	return &locator{journal: j, stack: stack, clients: map[*platform.Kind]platform.Client{}}
+}
+
+// withTarget runs a command on the services that a target names.
+func (d *Driver) withTarget(ctx context.Context, t Target, command func(*locator, []located) error) (*Result, error) {
+	return d.with(ctx, t.Stack, func(j *journal) (err error) {
+		l := locate(j, nil)
+		var services []located
+		switch ways := list.Filter([]string{t.Key, t.Service, t.SwarmService, t.CloudFormation}, func(s string) bool { return s != "" }); {
+		case len(ways) != 1, t.Service != "" && t.Cluster == "":
+			err = problem.Errorf("name one target: KEY, --cluster C --service S, --swarm-service S or --cloudformation STACK")
+		case t.Service != "":
+			services = []located{{kind: liveecs.Kind, key: t.Service, at: platform.Address{Cluster: t.Cluster, Name: t.Service}}}
+		case t.SwarmService != "":
+			services = []located{{kind: liveswarm.Kind, key: t.SwarmService, at: platform.Address{Name: t.SwarmService}}}
+		case t.CloudFormation != "":
+			services, err = l.inCloudFormation(ctx, t)
+		default:
+			if l.stack, err = d.openBackend(j); err == nil {
+				services, err = l.byKey(ctx, t.Key)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return command(l, services)
+	})
+}
+
+func (l *locator) inCloudFormation(ctx context.Context, t Target) ([]located, error) {
+	client, err := clientOf[*liveecs.Client](ctx, l, liveecs.Kind)
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := client.InCloudFormation(ctx, t.CloudFormation, t.Cluster)
+	return list.Map[[]located](addresses, func(at platform.Address) located { return located{kind: liveecs.Kind, key: at.Name, at: at} }), err
+}
+
+func (l *locator) byKey(ctx context.Context, key string) ([]located, error) {
+	// A log line may quote any of the stack's secrets.
+	if err := l.stack.unseal(ctx, ""); err != nil {
+		return nil, err
+	}
+	all, err := l.all(ctx)
+	if err != nil {
+		return nil, err
+	}
+	named := list.Filter(all, func(s located) bool { return key == s.key || key == s.kind.Section+"."+s.key })
+	if len(named) > 1 {
+		named = list.Filter(named, func(s located) bool { return s.kind.RunsContainers })
+	}
 	switch len(named) {
 	case 0:
-		return nil, problem.Errorf("stack %s has no service %q; %s", l.name, t.Key, problem.Hint(t.Key, props.Each[[]string](all, func(s stacks.Service) string { return s.Key })))
+		return nil, problem.Errorf("stack %s has no service %q; %s", l.stack.name, key, problem.Hint(key, list.Map[[]string](all, func(s located) string { return s.key })))
 	case 1:
 		return named, nil
 	}
-	return nil, problem.Errorf("%q is on both platforms; write ecs.%[1]s or swarm.%[1]s", t.Key)
+	return nil, problem.Errorf("%q is on both platforms; write ecs.%[1]s or swarm.%[1]s", key)
 }
 
-// place is a service's path in the stack file, if it has one.
-func (l *live) place(service stacks.Service) string {
-	if l.file == nil {
-		return ""
-	}
-	return service.Platform + "." + service.Key
-}
-
-func refOf(service stacks.Service) liveecs.Ref {
-	return liveecs.Ref{Cluster: service.Cluster, Name: service.Name}
+// urn holds only what rules match by: a type and a name.
+func (s located) urn(childType string) resource.URN {
+	return resource.NewURN("", "", "", tokens.Type(childType), s.key)
 }

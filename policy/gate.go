@@ -9,8 +9,10 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
+	"github.com/truce-iac/truce/internal/change"
+	"github.com/truce-iac/truce/internal/display"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/property"
 )
 
 // Step is what the engine plans for one resource, after a refresh.
@@ -114,7 +116,7 @@ func (r Rule) check(step Step) []Violation {
 		}
 		v := base
 		v.Path, v.Owner = path.String(), r.Owner
-		v.Live, v.Proposed = props.ShowLive(step.Live, step.Proposed, path), props.Show(props.At(step.Proposed, path))
+		v.Live, v.Proposed = change.ShowLive(step.Live, step.Proposed, path), display.Show(property.At(step.Proposed, path))
 		v.Message = fmt.Sprintf("%s would change %s from %s to %s, but %s owns it%s", step.Op, v.Path, cmp.Or(v.Live, "(unset)"), cmp.Or(v.Proposed, "(unset)"), r.Owner, because)
 		v.Remedy = "call policy.Apply in a Go program, or add the path to the resource's ignoreChanges"
 		if step.Op == apitype.OpReplace {
@@ -130,10 +132,10 @@ func (s Step) alters(path resource.PropertyPath) bool {
 	if s.Op != apitype.OpUpdate && s.Op != apitype.OpReplace || slices.Contains(s.Carried, text) {
 		return false
 	}
-	live, proposed := props.At(s.Live, path), props.At(s.Proposed, path)
+	live, proposed := property.At(s.Live, path), property.At(s.Proposed, path)
 	// Events hide secrets, so two of them may differ for all that we can see.
-	differs := live.ContainsSecrets() || proposed.ContainsSecrets() || !props.Equal(props.Pruned(live), props.Pruned(proposed))
-	touched := slices.ContainsFunc(s.Changed, func(changed string) bool { return props.Below(changed, text) || props.Below(text, changed) })
+	differs := live.ContainsSecrets() || proposed.ContainsSecrets() || !property.Equal(property.Pruned(live), property.Pruned(proposed))
+	touched := slices.ContainsFunc(s.Changed, func(changed string) bool { return property.Below(changed, text) || property.Below(text, changed) })
 	return differs && (touched || s.Op == apitype.OpReplace)
 }
 
@@ -158,11 +160,11 @@ func (r Rule) unmatched(steps []Step) string {
 func respellFrom(steps []Step, text string) (right string, absent bool) {
 	path, _ := resource.ParsePropertyPath(text)
 	for _, step := range steps {
-		if slices.Contains(props.KnownTypes(), string(step.URN.Type())) {
+		if slices.Contains(property.KnownTypes(), string(step.URN.Type())) {
 			return "", false
 		}
 		for _, tree := range []resource.PropertyValue{step.Live, step.Proposed} {
-			found, ok := props.Find(tree, path)
+			found, ok := property.Find(tree, path)
 			if ok && found.String() == path.String() {
 				return "", false
 			}

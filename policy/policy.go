@@ -13,7 +13,7 @@ import (
 	"github.com/truce-iac/truce/internal/decode"
 	"github.com/truce-iac/truce/internal/fields"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/property"
 )
 
 // Policy is the content of policy.yaml. The zero value has no rules.
@@ -73,7 +73,7 @@ func (p *Policy) validate() problem.List {
 		case rule.Match.Type == "":
 			found.Addf(at+".match.type", "is required with ignore, because paths belong to a type; add it")
 		case strings.HasPrefix(rule.Match.Type, "truce:"):
-			found.Addf(at+".match.type", "a component has no properties to ignore; match its child, one of %s", strings.Join(props.KnownTypes(), ", "))
+			found.Addf(at+".match.type", "a component has no properties to ignore; match its child, one of %s", strings.Join(property.KnownTypes(), ", "))
 		case rule.Owner == "":
 			found.Addf(at+".owner", "is required with ignore; name who sets these paths")
 		}
@@ -88,13 +88,13 @@ func (p *Policy) validate() problem.List {
 
 // checkPath accepts a path that suits any one of the known types that the rule matches.
 func (r Rule) checkPath(path string) error {
-	types := slices.DeleteFunc(props.KnownTypes(), func(t string) bool { return !matches(r.Match.Type, t) })
+	types := slices.DeleteFunc(property.KnownTypes(), func(t string) bool { return !matches(r.Match.Type, t) })
 	if len(types) == 0 {
 		types = []string{r.Match.Type}
 	}
 	var first error
 	for _, resourceType := range types {
-		err := props.CheckPath(resourceType, path)
+		err := property.CheckPath(resourceType, path)
 		if err == nil {
 			return nil
 		}

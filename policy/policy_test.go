@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/property"
 )
 
 func load(t *testing.T, text string) (*Policy, error) {
@@ -27,19 +27,19 @@ func ignoring(resourceType, path string) string {
 
 func TestBadPathsAreRefusedWithTheRightSpelling(t *testing.T) {
 	for _, c := range [][3]string{
-		{props.ECSService, "desired_count", `use "desiredCount"`},
-		{props.ECSService, "DesiredCount", `use "desiredCount"`},
+		{property.ECSService, "desired_count", `use "desiredCount"`},
+		{property.ECSService, "DesiredCount", `use "desiredCount"`},
 		{"aws:ecs/*", "desired_count", `use "desiredCount"`},
-		{props.ECSService, "desiredCount.value", "single value"},
-		{props.ECSService, "zzz", "names no property"},
-		{props.ECSService, `tags["a`, "not a property path"},
-		{props.ECSService, "", "not a property path"},
-		{props.SwarmService, "taskSpec[0].containerSpec[0].image", `use "taskSpec.containerSpec.image"`},
-		{props.SwarmService, "task_spec.networks_advanced", `use "taskSpec.networksAdvanceds"`},
-		{props.SwarmService, "endpointSpec.ports[*].publishedPort", `cannot be applied safely, because Pulumi stops ignoring it when items come or go; ignore all of "endpointSpec.ports"`},
-		{props.SwarmService, "endpointSpec.ports[0]", "cannot be applied safely"},
-		{props.SwarmService, "mode", `use "mode.replicated.replicas"`},
-		{props.TaskDefinition, "containerDefinitions[0].image", "use owners.image"},
+		{property.ECSService, "desiredCount.value", "single value"},
+		{property.ECSService, "zzz", "names no property"},
+		{property.ECSService, `tags["a`, "not a property path"},
+		{property.ECSService, "", "not a property path"},
+		{property.SwarmService, "taskSpec[0].containerSpec[0].image", `use "taskSpec.containerSpec.image"`},
+		{property.SwarmService, "task_spec.networks_advanced", `use "taskSpec.networksAdvanceds"`},
+		{property.SwarmService, "endpointSpec.ports[*].publishedPort", `cannot be applied safely, because Pulumi stops ignoring it when items come or go; ignore all of "endpointSpec.ports"`},
+		{property.SwarmService, "endpointSpec.ports[0]", "cannot be applied safely"},
+		{property.SwarmService, "mode", `use "mode.replicated.replicas"`},
+		{property.TaskDefinition, "containerDefinitions[0].image", "use owners.image"},
 		{"aws:rds/instance:Instance", "engine_version", `use "engineVersion"`},
 	} {
 		_, err := load(t, ignoring(c[0], c[1]))
@@ -47,7 +47,7 @@ func TestBadPathsAreRefusedWithTheRightSpelling(t *testing.T) {
 		assert.ErrorContains(t, err, c[2])
 	}
 	for _, path := range []string{"taskSpec.containerSpec.env.VERSION", `taskSpec.containerSpec.env["a.b"]`, "endpointSpec.ports", "mode.replicated.replicas"} {
-		_, err := load(t, ignoring(props.SwarmService, path))
+		_, err := load(t, ignoring(property.SwarmService, path))
 		assert.NoError(t, err, path)
 	}
 }
@@ -60,27 +60,27 @@ func TestIncompleteRulesAreRefusedTogether(t *testing.T) {
 }
 
 func step(resourceType string, op apitype.OpType, live, proposed map[string]any, changed ...string) Step {
-	return Step{URN: resource.URN("urn:pulumi:prod::shop::" + resourceType + "::web"), Op: op, Live: props.FromEvent(live), Proposed: props.FromEvent(proposed), Changed: changed}
+	return Step{URN: resource.URN("urn:pulumi:prod::shop::" + resourceType + "::web"), Op: op, Live: property.FromEvent(live), Proposed: property.FromEvent(proposed), Changed: changed}
 }
 
 func TestGate(t *testing.T) {
-	p, err := load(t, ignoring(props.ECSService, "desiredCount"))
+	p, err := load(t, ignoring(property.ECSService, "desiredCount"))
 	require.NoError(t, err)
 	ten, two := map[string]any{"desiredCount": 10.0}, map[string]any{"desiredCount": 2.0}
-	carried := step(props.ECSService, apitype.OpReplace, ten, two)
+	carried := step(property.ECSService, apitype.OpReplace, ten, two)
 	carried.Carried = []string{"desiredCount"}
 	for name, c := range map[string]struct {
 		step Step
 		want int
 	}{
-		"an update of the path":               {step(props.ECSService, apitype.OpUpdate, ten, two, "desiredCount"), 1},
-		"an update that leaves it out":        {step(props.ECSService, apitype.OpUpdate, ten, two, "tags.team"), 0},
-		"a replacement that resets it":        {step(props.ECSService, apitype.OpReplace, ten, two, "name"), 1},
-		"a replacement that keeps it":         {step(props.ECSService, apitype.OpReplace, ten, ten, "name"), 0},
-		"a replacement that drops it":         {step(props.ECSService, apitype.OpReplace, ten, nil, "name"), 1},
+		"an update of the path":               {step(property.ECSService, apitype.OpUpdate, ten, two, "desiredCount"), 1},
+		"an update that leaves it out":        {step(property.ECSService, apitype.OpUpdate, ten, two, "tags.team"), 0},
+		"a replacement that resets it":        {step(property.ECSService, apitype.OpReplace, ten, two, "name"), 1},
+		"a replacement that keeps it":         {step(property.ECSService, apitype.OpReplace, ten, ten, "name"), 0},
+		"a replacement that drops it":         {step(property.ECSService, apitype.OpReplace, ten, nil, "name"), 1},
 		"a component that carries it over":    {carried, 0},
-		"the first creation":                  {step(props.ECSService, apitype.OpCreate, nil, two), 0},
-		"a value that is not known until up":  {step(props.ECSService, apitype.OpUpdate, ten, map[string]any{"desiredCount": "04da6b54-80e4-46f7-96ec-b56ff0331ba9"}, "desiredCount"), 1},
+		"the first creation":                  {step(property.ECSService, apitype.OpCreate, nil, two), 0},
+		"a value that is not known until up":  {step(property.ECSService, apitype.OpUpdate, ten, map[string]any{"desiredCount": "04da6b54-80e4-46f7-96ec-b56ff0331ba9"}, "desiredCount"), 1},
 		"the same path on another kind of it": {step("aws:other/thing:Thing", apitype.OpUpdate, ten, two, "desiredCount"), 0},
 	} {
 		findings, err := p.Check("prod", []Step{c.step}, time.Now())
@@ -102,7 +102,7 @@ func TestRulesExpireAndMatchStacks(t *testing.T) {
 	lastMoment := time.Date(2026, 3, 31, 23, 59, 0, 0, time.UTC)
 	assert.Empty(t, p.Expired("prod-eu", lastMoment))
 	assert.Empty(t, p.Expired("staging", lastMoment.Add(time.Hour)))
-	findings, err := p.Check("prod-eu", []Step{step(props.ECSService, apitype.OpUpdate, nil, nil)}, lastMoment.Add(time.Hour))
+	findings, err := p.Check("prod-eu", []Step{step(property.ECSService, apitype.OpUpdate, nil, nil)}, lastMoment.Add(time.Hour))
 	require.NoError(t, err)
 	require.Len(t, findings.Violations, 1)
 	assert.Equal(t, "the rule expired on 2026-03-31", findings.Violations[0].Message)

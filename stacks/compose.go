@@ -10,8 +10,8 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/optional"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
 	"github.com/truce-iac/truce/stacks/internal/compose"
 )
 
@@ -75,7 +75,7 @@ func (s *Stack) addServices(key string, stack *compose.Stack, taken names) probl
 	for _, name := range known {
 		own, origin := declared.Services[name], &composeOrigin{stack.Services[name], at + ".owners", at + ".converge"}
 		service := swarmService{Args: origin.service.Args, History: own.History, origin: origin}
-		service.Owners, service.Converge = props.Or(own.Owners, declared.Owners), props.Or(own.Converge, declared.Converge)
+		service.Owners, service.Converge = optional.Or(own.Owners, declared.Owners), optional.Or(own.Converge, declared.Converge)
 		if own.Owners != nil {
 			origin.owners = at + ".services." + name + ".owners"
 		} else if service.Mode == "global" {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/truce-iac/truce/components/swarmservice"
-	"github.com/truce-iac/truce/internal/liveswarm"
+	liveswarm "github.com/truce-iac/truce/internal/platform/swarm"
 	"github.com/truce-iac/truce/internal/problem"
 )
 

@@ -40,7 +40,7 @@ func (b *builder) declareCluster(key string, declared cluster) (pulumi.StringInp
 	if declared.ContainerInsights != "" {
 		args.Settings = ecs.ClusterSettingArray{ecs.ClusterSettingArgs{Name: pulumi.String("containerInsights"), Value: pulumi.String(declared.ContainerInsights)}}
 	}
-	made, err := ecs.NewCluster(b.ctx, key, args)
+	made, err := ecs.NewCluster(b.ctx, key, args, b.held)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (b *builder) declareCluster(key string, declared cluster) (pulumi.StringInp
 	if err != nil || len(capacity.providers) == 0 {
 		return made.Name, err
 	}
-	attached, err := ecs.NewClusterCapacityProviders(b.ctx, key, &ecs.ClusterCapacityProvidersArgs{ClusterName: made.Name, CapacityProviders: capacity.providers})
+	attached, err := ecs.NewClusterCapacityProviders(b.ctx, key, &ecs.ClusterCapacityProvidersArgs{ClusterName: made.Name, CapacityProviders: capacity.providers}, b.held)
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,10 @@ import (
 	"github.com/truce-iac/truce/components/fleet"
 	"github.com/truce-iac/truce/internal/ansible"
 	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/list"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
-	"github.com/truce-iac/truce/internal/run"
+	"github.com/truce-iac/truce/internal/program"
+	"github.com/truce-iac/truce/internal/resolve"
 )
 
 type fleetEntry struct {
@@ -28,13 +29,17 @@ type Fleet struct {
 	ansible.Group
 	// Provision is nil for a fleet with no playbook.
 	Provision *ansible.Playbook
+	// Cluster is the live name of the ECS cluster that it joins, if any.
+	Cluster string
+	// Owners maps fields to their owners.
+	Owners map[string]string
 }
 
 // Fleets lists the stack's fleets by key.
 func (s *Stack) Fleets() []Fleet {
-	return props.Each[[]Fleet](slices.Sorted(maps.Keys(s.file.Fleets)), func(key string) Fleet {
+	return list.Map[[]Fleet](slices.Sorted(maps.Keys(s.file.Fleets)), func(key string) Fleet {
 		declared := s.file.Fleets[key]
-		return Fleet{ansible.Group{Key: key, Name: declared.Name, SSH: declared.SSH}, declared.Provision}
+		return Fleet{ansible.Group{Key: key, Name: declared.Name, SSH: declared.SSH}, declared.Provision, s.clusterName(declared.Cluster), declared.FieldOwners()}
 	})
 }
 
@@ -107,7 +112,7 @@ func (b *builder) declareFleets() {
 // startFleet returns a function that waits until the fleet is declared.
 func (b *builder) startFleet(key string, entry fleetEntry) func() (*fleet.Fleet, error) {
 	if entry.Provision != nil {
-		run.Of(b.ctx).SetPlaybook(key, entry.Provision.Path)
+		program.Of(b.ctx).Playbooks.Store(key, entry.Provision.Path)
 	}
 	declare := sync.OnceValues(func() (*fleet.Fleet, error) { return fleet.New(b.ctx, key, entry.Args, entry.History.options()...) })
 	b.start("fleets", key, func() (pulumi.Map, error) {
@@ -156,7 +161,7 @@ func (b *builder) declareCapacity(clusterKey string, clusterName pulumi.StringOu
 // them: it would then be unknown in a preview, and replacing a group would replace the services.
 func (c capacity) whenServing(ctx *pulumi.Context, name pulumi.StringOutput) pulumi.StringOutput {
 	return name.ApplyT(func(name string) (string, error) {
-		resolver := props.Resolver{Context: ctx.Context()}
+		resolver := resolve.Resolver{Context: ctx.Context()}
 		for _, made := range c.fleets {
 			resolver.String(made.Name)
 		}

@@ -13,9 +13,9 @@ import (
 
 	"github.com/truce-iac/truce/internal/decode"
 	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/lifecycle"
 	"github.com/truce-iac/truce/internal/problem"
 	"github.com/truce-iac/truce/internal/project"
-	"github.com/truce-iac/truce/internal/run"
 	"github.com/truce-iac/truce/internal/taskfile"
 	"github.com/truce-iac/truce/stacks/internal/compose"
 )
@@ -67,7 +67,7 @@ func (s *Stack) Locate(problems problem.List) problem.List {
 }
 
 func (s *Stack) liveName(declared, key string) string {
-	return cmp.Or(declared, run.DefaultName(s.name, key))
+	return cmp.Or(declared, lifecycle.DefaultName(s.name, key))
 }
 
 func (s *Stack) checkKeys() problem.List {

@@ -10,10 +10,10 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/truce-iac/truce/internal/decode"
-	"github.com/truce-iac/truce/internal/note"
 	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/program"
 	"github.com/truce-iac/truce/internal/project"
-	"github.com/truce-iac/truce/internal/run"
+	"github.com/truce-iac/truce/internal/protocol"
 	"github.com/truce-iac/truce/policy"
 )
 
@@ -45,15 +45,19 @@ func Declare(ctx *pulumi.Context, p *project.Project) error {
 		return decode.ConfigValue{Text: text, Secret: ctx.IsConfigSecret(keys.FullKey(key))}, nil
 	})
 	if err != nil {
-		run.Of(ctx).Tell(nil, note.Note{Problems: problem.From(err)})
+		program.Of(ctx).Tell(nil, protocol.Note{Problems: problem.From(err)})
 		return err
 	}
-	if run.Of(ctx).Driver == nil {
+	if program.Of(ctx).Driver == nil {
 		for _, warning := range s.Warnings {
 			_ = ctx.Log.Warn(warning.String(), nil)
 		}
 	}
-	b := &builder{Stack: s, ctx: ctx, outputs: map[string]pulumi.Map{}}
+	held, err := program.Of(ctx).Held()
+	if err != nil {
+		return err
+	}
+	b := &builder{Stack: s, ctx: ctx, held: held, outputs: map[string]pulumi.Map{}}
 	b.declareFleets()
 	err = errors.Join(b.declareSwarm(), b.declareECS())
 	b.pending.Wait()
@@ -67,6 +71,8 @@ func Declare(ctx *pulumi.Context, p *project.Project) error {
 type builder struct {
 	*Stack
 	ctx *pulumi.Context
+	// held holds a resource that is no component to its review.
+	held pulumi.ResourceOption
 
 	pending sync.WaitGroup
 	mu      sync.Mutex

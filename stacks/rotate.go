@@ -9,8 +9,9 @@ import (
 	"slices"
 
 	"github.com/truce-iac/truce/internal/fields"
-	"github.com/truce-iac/truce/internal/liveswarm"
-	"github.com/truce-iac/truce/internal/run"
+	"github.com/truce-iac/truce/internal/lifecycle"
+	liveswarm "github.com/truce-iac/truce/internal/platform/swarm"
+	"github.com/truce-iac/truce/internal/program"
 )
 
 const (
@@ -23,9 +24,9 @@ const (
 // nameContent settles the live name of a secret or config, and returns the name of its resource.
 // Content of a Compose file takes the first free name of NAME, NAME.v2, NAME.v3 and keeps it while it is
 // unchanged. Each name is its own resource, so the old one goes only after the services have left it.
-func (b *builder) nameContent(kind liveswarm.Kind, key string, c *content) (string, error) {
+func (b *builder) nameContent(kind liveswarm.ObjectKind, key string, c *content) (string, error) {
 	if !c.rotates {
-		return run.DefaultName(b.name, key), nil
+		return lifecycle.DefaultName(b.name, key), nil
 	}
 	text, _ := fields.Literal(c.Data)
 	same := func(live liveswarm.Object) bool { return string(live.Data) == text }
@@ -37,11 +38,11 @@ func (b *builder) nameContent(kind liveswarm.Kind, key string, c *content) (stri
 		c.Labels = overlay(c.Labels, map[string]string{contentLabel: hex.EncodeToString(sum)})
 		same = func(live liveswarm.Object) bool { return live.Labels[contentLabel] == c.Labels[contentLabel] }
 	}
-	client, err := run.DefaultSwarm(b.ctx)
+	client, err := program.Of(b.ctx).Client(liveswarm.Kind, "")
 	if err != nil {
 		return "", err
 	}
-	live, err := client.Objects(b.ctx.Context(), kind)
+	live, err := client.(*liveswarm.Client).Objects(b.ctx.Context(), kind)
 	c.Name = versionOf(c.Name, live, same)
 	return c.Name, err
 }

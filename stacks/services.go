@@ -1,14 +1,16 @@
 package stacks
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/truce-iac/truce/internal/display"
 	"github.com/truce-iac/truce/internal/fields"
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/resolve"
 )
 
 // Service says where to find a declared service, without the engine.
@@ -27,44 +29,33 @@ func (s *Stack) Services() []Service {
 	var services []Service
 	for _, key := range slices.Sorted(maps.Keys(s.file.ECS)) {
 		declared := s.file.ECS[key]
-		cluster, _ := fields.Literal(declared.Cluster)
-		if own, ok := s.file.Clusters[cluster]; ok {
-			cluster = s.liveName(own.Name, cluster)
-		}
-		owners := map[string]string{"replicas": declared.Owners.Replicas, "taskDefinition": declared.Owners.TaskDefinition}
-		if declared.Autoscaling != nil {
-			owners["replicas"] = cmp.Or(owners["replicas"], "autoscaling")
-		}
-		for _, container := range slices.Sorted(maps.Keys(declared.Owners.Image)) {
-			owners["image"] = declared.Owners.Image[container]
-		}
-		services = append(services, Service{"ecs", key, declared.Name, cluster, withVariables(owners, declared.Owners.Env), declared.Converge.Timeout})
+		services = append(services, Service{"ecs", key, declared.Name, s.clusterName(declared.Cluster), declared.FieldOwners(), declared.Converge.Timeout})
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.file.Swarm)) {
 		declared := s.file.Swarm[key]
-		owners := map[string]string{"image": declared.Owners.Image, "replicas": declared.Owners.Replicas}
-		services = append(services, Service{"swarm", key, declared.Name, "", withVariables(owners, declared.Owners.Env), declared.Converge.Timeout})
+		services = append(services, Service{"swarm", key, declared.Name, "", declared.FieldOwners(), declared.Converge.Timeout})
 	}
 	return services
 }
 
-func withVariables(owners, variables map[string]string) map[string]string {
-	for name, owner := range variables {
-		owners["env "+name] = owner
+// clusterName returns the live name of a cluster that is given by its key, and any other reference as it is.
+func (s *Stack) clusterName(reference pulumi.StringInput) string {
+	cluster, _ := fields.Literal(reference)
+	if own, ok := s.file.Clusters[cluster]; ok {
+		return s.liveName(own.Name, cluster)
 	}
-	maps.DeleteFunc(owners, func(_, owner string) bool { return owner == "" })
-	return owners
+	return cluster
 }
 
 // Entries gives each service's declaration as text, by its place in the file. It holds no secret.
 func (s *Stack) Entries() map[string]string {
-	entries, resolver := map[string]string{}, props.Resolver{Context: context.Background()}
+	entries, resolver := map[string]string{}, resolve.Resolver{Context: context.Background()}
 	for key, declared := range s.file.ECS {
-		entries["ecs."+key] = props.Show(resolver.Value(declared.Args))
+		entries["ecs."+key] = display.Show(resolver.Value(declared.Args))
 	}
 	for key, declared := range s.file.Swarm {
 		declared.Auth = nil
-		entries["swarm."+key] = props.Show(resolver.Value(declared.Args))
+		entries["swarm."+key] = display.Show(resolver.Value(declared.Args))
 	}
 	return entries
 }

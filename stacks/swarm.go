@@ -12,9 +12,11 @@ import (
 
 	"github.com/truce-iac/truce/components/swarmservice"
 	"github.com/truce-iac/truce/internal/fields"
-	"github.com/truce-iac/truce/internal/liveswarm"
-	"github.com/truce-iac/truce/internal/props"
-	"github.com/truce-iac/truce/internal/run"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/optional"
+	liveswarm "github.com/truce-iac/truce/internal/platform/swarm"
+	"github.com/truce-iac/truce/internal/program"
+	"github.com/truce-iac/truce/internal/resolve"
 )
 
 // Swarm adds this option to every overlay network.
@@ -44,10 +46,10 @@ func (b *builder) declareSwarm() error {
 		if service.origin != nil {
 			networks, secrets, configs = namedNetworks, namedSecrets, namedConfigs
 		} else {
-			service.Mounts = props.Each[[]swarmservice.Mount](service.Mounts, b.linkVolume)
+			service.Mounts = list.Map[[]swarmservice.Mount](service.Mounts, b.linkVolume)
 		}
 		service.Secrets, service.Configs = linkFiles(service.Secrets, secrets), linkFiles(service.Configs, configs)
-		service.Networks = props.Each[[]swarmservice.Network](service.Networks, func(n swarmservice.Network) swarmservice.Network {
+		service.Networks = list.Map[[]swarmservice.Network](service.Networks, func(n swarmservice.Network) swarmservice.Network {
 			key, _ := fields.Literal(n.Name)
 			n.ID = networks[key].id
 			return n
@@ -85,7 +87,7 @@ func byLiveName(made map[string]object, nameOf func(key string) string) map[stri
 }
 
 func linkFiles(files []swarmservice.File, declared map[string]object) []swarmservice.File {
-	return props.Each[[]swarmservice.File](files, func(f swarmservice.File) swarmservice.File {
+	return list.Map[[]swarmservice.File](files, func(f swarmservice.File) swarmservice.File {
 		key, _ := fields.Literal(f.Source)
 		if made, ok := declared[key]; ok {
 			f.ID, f.Source, f.Target = made.id, made.name, cmp.Or(f.Target, key)
@@ -101,7 +103,7 @@ func (b *builder) linkVolume(m swarmservice.Mount) swarmservice.Mount {
 	if !ok || cmp.Or(m.Type, "volume") != "volume" {
 		return m
 	}
-	options := props.Or(m.Volume, swarmservice.VolumeOptions{})
+	options := optional.Or(m.Volume, swarmservice.VolumeOptions{})
 	options.Driver = cmp.Or(options.Driver, declared.Driver)
 	options.Labels, options.Options = overlay(declared.Labels, options.Labels), overlay(declared.Options, options.Options)
 	m.Source, m.Volume = b.liveName(declared.Name, m.Source), &options
@@ -118,17 +120,17 @@ func overlay[M ~map[string]V, V any](base, top M) M {
 func (b *builder) declareNetwork(key string, n network) (object, error) {
 	args := &docker.NetworkArgs{
 		Name: pulumi.String(b.liveName(n.Name, key)), Driver: pulumi.String(cmp.Or(n.Driver, "overlay")),
-		Attachable: props.Flag(n.Attachable), Internal: props.Flag(n.Internal), Ipv6: props.Flag(n.IPv6), IpamDriver: props.Text(n.IPAMDriver),
-		Labels: props.Each[docker.NetworkLabelArray](slices.Sorted(maps.Keys(n.Labels)), func(name string) docker.NetworkLabelInput {
+		Attachable: optional.Flag(n.Attachable), Internal: optional.Flag(n.Internal), Ipv6: optional.Flag(n.IPv6), IpamDriver: optional.Text(n.IPAMDriver),
+		Labels: list.Map[docker.NetworkLabelArray](slices.Sorted(maps.Keys(n.Labels)), func(name string) docker.NetworkLabelInput {
 			return docker.NetworkLabelArgs{Label: pulumi.String(name), Value: pulumi.String(n.Labels[name])}
 		}),
 	}
-	var opts []pulumi.ResourceOption
+	opts := []pulumi.ResourceOption{b.held}
 	if len(n.Options) > 0 {
 		args.Options, opts = pulumi.ToStringMap(n.Options), append(opts, pulumi.IgnoreChanges([]string{vxlanOption}))
 	}
 	if len(n.Subnets) > 0 {
-		args.IpamConfigs = props.Each[docker.NetworkIpamConfigArray](n.Subnets, func(subnet string) docker.NetworkIpamConfigInput {
+		args.IpamConfigs = list.Map[docker.NetworkIpamConfigArray](n.Subnets, func(subnet string) docker.NetworkIpamConfigInput {
 			// Swarm would choose this gateway itself, and the provider would then see a change.
 			return docker.NetworkIpamConfigArgs{Subnet: pulumi.String(subnet), Gateway: pulumi.String(netip.MustParsePrefix(subnet).Masked().Addr().Next().String())}
 		})
@@ -145,18 +147,18 @@ func (b *builder) declareNetwork(key string, n network) (object, error) {
 
 func (b *builder) declareSecret(key string, c content) (object, error) {
 	if text, literal := fields.Literal(c.Data); literal {
-		run.Of(b.ctx).Secrets.Add(text)
+		program.Of(b.ctx).Secrets.Add(text)
 	}
 	resource, err := b.nameContent(liveswarm.Secret, key, &c)
 	if err != nil {
 		return object{}, err
 	}
 	made, err := docker.NewSecret(b.ctx, resource, &docker.SecretArgs{
-		Name: props.Text(c.Name), Data: run.Secret(c.encoded()),
-		Labels: props.Each[docker.SecretLabelArray](slices.Sorted(maps.Keys(c.Labels)), func(name string) docker.SecretLabelInput {
+		Name: optional.Text(c.Name), Data: resolve.Secret(c.encoded()),
+		Labels: list.Map[docker.SecretLabelArray](slices.Sorted(maps.Keys(c.Labels)), func(name string) docker.SecretLabelInput {
 			return docker.SecretLabelArgs{Label: pulumi.String(name), Value: pulumi.String(c.Labels[name])}
 		}),
-	})
+	}, b.held)
 	if err != nil {
 		return object{}, err
 	}
@@ -168,7 +170,7 @@ func (b *builder) declareConfig(key string, c content) (object, error) {
 	if err != nil {
 		return object{}, err
 	}
-	made, err := docker.NewServiceConfig(b.ctx, resource, &docker.ServiceConfigArgs{Name: props.Text(c.Name), Data: c.encoded()})
+	made, err := docker.NewServiceConfig(b.ctx, resource, &docker.ServiceConfigArgs{Name: optional.Text(c.Name), Data: c.encoded()}, b.held)
 	if err != nil {
 		return object{}, err
 	}

@@ -139,7 +139,8 @@ func (a *app) asker(ctx context.Context, question string, show func(report.Text,
 		} else {
 			show(a.out, result)
 		}
-		if a.warn(result); a.yes {
+		a.warn(result)
+		if a.yes {
 			return true
 		}
 		_, _ = fmt.Fprintf(a.log.Out, "%s [y/N] ", question)

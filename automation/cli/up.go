@@ -43,7 +43,7 @@ func (a *app) upCommand() *cobra.Command {
 				}
 			}
 			return a.write(cmd.Context(), "Apply these changes?", func(ctx context.Context, stack string, confirm func(*automation.Result) bool) (*automation.Result, error) {
-				options.Confirm = confirm
+				options.Confirm, options.Unattended = confirm, a.yes
 				return driver.Up(ctx, stack, options)
 			})
 		},

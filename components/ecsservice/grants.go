@@ -11,7 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/resolve"
 )
 
 var ecrImage = regexp.MustCompile(`^(\d{12})\.dkr[.-]ecr(?:-fips)?\.([\w-]+)\.[\w.]+/([^:@]+)`)
@@ -51,7 +52,7 @@ func (d *deployment) taskGrants() pulumi.StringInput {
 	if d.args.Exec {
 		allowed.allow("ssmmessages:CreateControlChannel ssmmessages:CreateDataChannel ssmmessages:OpenControlChannel ssmmessages:OpenDataChannel", "*")
 	}
-	return props.Derive(d.Context, allowed.document(), d.args.Permissions)
+	return resolve.Derive(d.Context, allowed.document(), d.args.Permissions)
 }
 
 // executionGrants allows what starting this task takes, and nothing else.
@@ -101,7 +102,7 @@ func (d *deployment) executionGrants(task Task) pulumi.StringInput {
 			sources = append(sources, logs.Options["awslogs-group"])
 		}
 	}
-	return props.Derive(d.Context, allowed.document(), sources)
+	return resolve.Derive(d.Context, allowed.document(), sources)
 }
 
 func allowSecret(allowed grants, reference string, local func(service, resource string) string) {
@@ -139,7 +140,7 @@ func (d *deployment) logGroupsOf(task Task) []string {
 }
 
 func (d *deployment) texts(inputs ...pulumi.StringInput) []string {
-	return props.Each[[]string](inputs, func(input pulumi.StringInput) string {
+	return list.Map[[]string](inputs, func(input pulumi.StringInput) string {
 		text, _ := d.Resolver.String(input)
 		return text
 	})

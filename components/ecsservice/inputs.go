@@ -3,26 +3,26 @@ package ecsservice
 import (
 	"cmp"
 	"maps"
-	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ecs"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
-	"github.com/truce-iac/truce/internal/liveecs"
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/optional"
+	"github.com/truce-iac/truce/internal/platform"
+	"github.com/truce-iac/truce/internal/resolve"
 )
 
-// inputs maps the service to the provider's arguments, apart from its revision, count and load balancers.
-func (d *deployment) inputs() *ecs.ServiceArgs {
+// serviceInputs maps the service to the provider's arguments, apart from its revision, count and load balancers.
+func (d *deployment) serviceInputs() *ecs.ServiceArgs {
 	a := d.args
-	breaker := props.Or(a.CircuitBreaker, true)
+	breaker := optional.Or(a.CircuitBreaker, true)
 	args := &ecs.ServiceArgs{
 		Name:                          pulumi.String(a.Name),
-		Cluster:                       props.Derive(d.Context, d.ref.ClusterName(), a.Cluster),
+		Cluster:                       resolve.Derive(d.Context, d.Address.ClusterName(), a.Cluster),
 		SchedulingStrategy:            pulumi.String(cmp.Or(a.Scheduling, "REPLICA")),
-		IamRole:                       props.Optional(a.ServiceRole),
-		HealthCheckGracePeriodSeconds: props.Number(int(a.HealthCheckGracePeriod.Seconds())),
+		IamRole:                       optional.String(a.ServiceRole),
+		HealthCheckGracePeriodSeconds: optional.Number(int(a.HealthCheckGracePeriod.Seconds())),
 		EnableExecuteCommand:          pulumi.Bool(a.Exec),
 		EnableEcsManagedTags:          pulumi.Bool(a.ManagedTags),
 		PropagateTags:                 pulumi.String(cmp.Or(a.PropagateTags, "NONE")),
@@ -31,14 +31,14 @@ func (d *deployment) inputs() *ecs.ServiceArgs {
 		DeploymentCircuitBreaker: ecs.ServiceDeploymentCircuitBreakerArgs{
 			Enable: pulumi.Bool(breaker), Rollback: pulumi.Bool(breaker && cmp.Or(a.Converge.OnFailure, "rollback") == "rollback"),
 		},
-		CapacityProviderStrategies: props.Each[ecs.ServiceCapacityProviderStrategyArray](a.CapacityProviders, func(p CapacityProvider) ecs.ServiceCapacityProviderStrategyInput {
-			return ecs.ServiceCapacityProviderStrategyArgs{CapacityProvider: p.Name, Weight: pulumi.Int(props.Or(p.Weight, 1)), Base: pulumi.Int(p.Base)}
+		CapacityProviderStrategies: list.Map[ecs.ServiceCapacityProviderStrategyArray](a.CapacityProviders, func(p CapacityProvider) ecs.ServiceCapacityProviderStrategyInput {
+			return ecs.ServiceCapacityProviderStrategyArgs{CapacityProvider: p.Name, Weight: pulumi.Int(optional.Or(p.Weight, 1)), Base: pulumi.Int(p.Base)}
 		}),
-		PlacementConstraints: props.Each[ecs.ServicePlacementConstraintArray](a.Placement.Constraints, func(c Constraint) ecs.ServicePlacementConstraintInput {
-			return ecs.ServicePlacementConstraintArgs{Type: pulumi.String(c.Type), Expression: props.Text(c.Expression)}
+		PlacementConstraints: list.Map[ecs.ServicePlacementConstraintArray](a.Placement.Constraints, func(c Constraint) ecs.ServicePlacementConstraintInput {
+			return ecs.ServicePlacementConstraintArgs{Type: pulumi.String(c.Type), Expression: optional.Text(c.Expression)}
 		}),
-		OrderedPlacementStrategies: props.Each[ecs.ServiceOrderedPlacementStrategyArray](a.Placement.Strategies, func(s Strategy) ecs.ServiceOrderedPlacementStrategyInput {
-			return ecs.ServiceOrderedPlacementStrategyArgs{Type: pulumi.String(s.Type), Field: props.Text(s.Field)}
+		OrderedPlacementStrategies: list.Map[ecs.ServiceOrderedPlacementStrategyArray](a.Placement.Strategies, func(s Strategy) ecs.ServiceOrderedPlacementStrategyInput {
+			return ecs.ServiceOrderedPlacementStrategyArgs{Type: pulumi.String(s.Type), Field: optional.Text(s.Field)}
 		}),
 	}
 	if a.ZoneRebalancing {
@@ -51,16 +51,16 @@ func (d *deployment) inputs() *ecs.ServiceArgs {
 		args.PlatformVersion = pulumi.String(cmp.Or(a.PlatformVersion, "LATEST"))
 	}
 	if a.Scheduling == "DAEMON" {
-		args.DeploymentMinimumHealthyPercent = props.Number(props.Or(a.MinimumHealthyPercent, 0))
+		args.DeploymentMinimumHealthyPercent = optional.Number(optional.Or(a.MinimumHealthyPercent, 0))
 	} else {
-		args.DeploymentMinimumHealthyPercent = pulumi.Int(props.Or(a.MinimumHealthyPercent, 100))
-		args.DeploymentMaximumPercent = pulumi.Int(props.Or(a.MaximumPercent, 200))
+		args.DeploymentMinimumHealthyPercent = pulumi.Int(optional.Or(a.MinimumHealthyPercent, 100))
+		args.DeploymentMaximumPercent = pulumi.Int(optional.Or(a.MaximumPercent, 200))
 	}
 	if a.Subnets != nil {
 		args.NetworkConfiguration = ecs.ServiceNetworkConfigurationArgs{Subnets: a.Subnets, SecurityGroups: a.SecurityGroups, AssignPublicIp: pulumi.Bool(a.AssignPublicIP)}
 	}
 	if discovery := a.ServiceDiscovery; discovery != nil {
-		registry := ecs.ServiceServiceRegistriesArgs{RegistryArn: discovery.Registry, Port: props.Number(discovery.Port)}
+		registry := ecs.ServiceServiceRegistriesArgs{RegistryArn: discovery.Registry, Port: optional.Number(discovery.Port)}
 		if discovery.Container != "" {
 			registry.ContainerName, registry.ContainerPort, registry.Port = pulumi.String(discovery.Container), registry.Port, nil
 		}
@@ -72,12 +72,6 @@ func (d *deployment) inputs() *ecs.ServiceArgs {
 // tags keeps the record of a parked service until a rollout has succeeded.
 func (d *deployment) tags() pulumi.StringMap {
 	tags := maps.Collect(maps.All(d.args.Tags))
-	if d.before != nil {
-		for _, tag := range d.before.Tags {
-			if key := aws.ToString(tag.Key); strings.HasPrefix(key, liveecs.TagPrefix) {
-				tags[key] = pulumi.String(aws.ToString(tag.Value))
-			}
-		}
-	}
+	maps.Copy(tags, pulumi.ToStringMap(optional.Or(d.Kept, platform.Values{}).Tags))
 	return tags
 }

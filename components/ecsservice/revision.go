@@ -15,12 +15,16 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
-	"github.com/truce-iac/truce/internal/liveecs"
-	"github.com/truce-iac/truce/internal/note"
+	"github.com/truce-iac/truce/internal/change"
+	"github.com/truce-iac/truce/internal/display"
+	"github.com/truce-iac/truce/internal/lifecycle"
+	"github.com/truce-iac/truce/internal/list"
+	liveecs "github.com/truce-iac/truce/internal/platform/ecs"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
-	"github.com/truce-iac/truce/internal/rollout"
-	"github.com/truce-iac/truce/internal/run"
+	"github.com/truce-iac/truce/internal/program"
+	"github.com/truce-iac/truce/internal/property"
+	"github.com/truce-iac/truce/internal/protocol"
+	"github.com/truce-iac/truce/internal/resolve"
 	"github.com/truce-iac/truce/internal/taskfile"
 )
 
@@ -32,11 +36,11 @@ type revision struct {
 	unsupported []string
 }
 
-func (r *revision) name() string { return rollout.RevisionName(r.arn) }
+func (r *revision) name() string { return liveecs.RevisionName(r.arn) }
 
 func (d *deployment) readRevision(name string) (*revision, error) {
-	return run.Shared(d.Run, fmt.Sprintf("revision %p %s", d.client, name), func() (*revision, error) {
-		definition, err := d.client.Definition(d.Context, name)
+	return program.Shared(d.Run, fmt.Sprintf("revision %p %s", d.live.Client, name), func() (*revision, error) {
+		definition, err := d.live.Client.Definition(d.Context, name)
 		if err != nil {
 			return nil, err
 		}
@@ -44,7 +48,7 @@ func (d *deployment) readRevision(name string) (*revision, error) {
 		r.unsupported, err = taskfile.FromLive(definition, &r.task)
 		r.task = r.task.canonical()
 		for _, container := range r.task.Containers {
-			run.GuardVariables(container.Environment)
+			lifecycle.GuardVariables(container.Environment)
 		}
 		return r, err
 	})
@@ -57,12 +61,15 @@ func (d *deployment) followRevision() (pulumi.StringInput, error) {
 		if d.args.Owners.TaskDefinition != "" && d.running != nil {
 			return d.stay(), nil
 		}
+		pending := change.Unknown("taskDefinition", "taskDefinition")
+		pending.From = property.Words(cmp.Or(d.running, &revision{}).name())
+		d.Plan.Fields = append(d.Plan.Fields, pending)
 		return d.args.TaskDefinition, nil
 	}
 	chosen := d.running
 	if d.args.Owners.TaskDefinition != "" && chosen != nil {
-		if declared := rollout.RevisionName(name); declared != chosen.name() {
-			d.plan.Kept = append(d.plan.Kept, note.Kept{Field: "taskDefinition", Live: chosen.name(), Declared: declared, Owner: d.args.Owners.TaskDefinition})
+		if declared := liveecs.RevisionName(name); declared != chosen.name() {
+			d.Plan.Kept = append(d.Plan.Kept, change.Kept{Field: revisionField(chosen.name(), declared), Owner: d.args.Owners.TaskDefinition})
 		}
 	} else {
 		var err error
@@ -85,17 +92,18 @@ func (d *deployment) followRevision() (pulumi.StringInput, error) {
 	if unchanged {
 		return d.stay(), nil
 	}
-	change := props.Change{Field: "taskDefinition", To: chosen.name(), Path: "taskDefinition"}
-	if d.running != nil {
-		change.From = d.running.name()
-	}
-	d.plan.Changes = append(d.plan.Changes, change)
-	return props.Derive(d.Context, chosen.arn, d.args.TaskDefinition), nil
+	d.Plan.Fields = append(d.Plan.Fields, revisionField(cmp.Or(d.running, &revision{}).name(), chosen.name()))
+	return resolve.Derive(d.Context, chosen.arn, d.args.TaskDefinition), nil
+}
+
+func revisionField(from, to string) change.Field {
+	return change.Field{Label: "taskDefinition", Path: "taskDefinition", From: property.Words(from), To: property.Words(to)}
 }
 
 func (d *deployment) stay() pulumi.StringInput {
-	if d.stays = true; !d.running.active {
-		d.plan.Irreplaceable = "it runs " + d.running.name() + ", which is inactive, so ECS would refuse to create it again"
+	d.stays = true
+	if !d.running.active {
+		d.Plan.Irreplaceable = "it runs " + d.running.name() + ", which is inactive, so ECS would refuse to create it again"
 	}
 	return pulumi.String(d.running.arn)
 }
@@ -106,7 +114,7 @@ func (d *deployment) manageRevision() (pulumi.StringInput, error) {
 	task := d.args.declaredTask()
 	pinned := d.args.Owners.TaskDefinition != "" && d.running != nil
 	if d.running != nil {
-		task = d.keepOwned(task)
+		task, d.Plan.Kept = d.keepOwned(task, d.running.task)
 	}
 	changes := task.outline(d.Resolver)
 	task, err := d.addSupport(task)
@@ -115,9 +123,9 @@ func (d *deployment) manageRevision() (pulumi.StringInput, error) {
 	}
 	d.wanted = task
 	if d.running != nil {
-		changes = props.Diff(d.running.task.tree(d.Resolver), task.tree(d.Resolver), nil)
+		changes = change.Diff(d.running.task.tree(d.Resolver), task.tree(d.Resolver), nil)
 		for _, field := range d.running.unsupported {
-			changes = append(changes, props.Change{Field: field, From: props.Hidden})
+			changes = append(changes, change.Field{Label: field, From: property.Words(display.Hidden)})
 		}
 	}
 	if pinned {
@@ -130,7 +138,7 @@ func (d *deployment) manageRevision() (pulumi.StringInput, error) {
 		return nil, err
 	}
 
-	opts := []pulumi.ResourceOption{d.Parent(), pulumi.RetainOnDelete(true)}
+	opts := []pulumi.ResourceOption{d.Child(d.Key), pulumi.RetainOnDelete(true)}
 	if len(changes) == 0 {
 		opts = append(opts, pulumi.IgnoreChanges(slices.Concat(contentPaths, []string{"skipDestroy", "trackLatest"})))
 	} else if pinned {
@@ -140,32 +148,33 @@ func (d *deployment) manageRevision() (pulumi.StringInput, error) {
 		}
 		opts = append(opts, warn)
 	}
-	definition, err := ecs.NewTaskDefinition(d.Pulumi(), d.Key, task.inputs(d.Context), opts...)
+	definition, err := ecs.NewTaskDefinition(d.Pulumi, d.Key, task.inputs(d.Context), opts...)
 	if err != nil {
 		return nil, err
 	}
-	d.plan.Vouched = d.Skipped() && len(changes) == 0 && d.isAsRecorded(definition)
+	d.Plan.Verified = d.Skipped() && len(changes) == 0 && d.isAsRecorded(definition)
 	if d.args.Owners.TaskDefinition != "" {
 		// Only the provider compares the declared task with a revision that is not running.
 		d.Fingerprint = ""
 	}
-	// Always, because a targeted update fails if a dependency in state is declared after its dependant.
+	// The service depends on the task definition even when it stays on another revision, because a targeted
+	// update fails if a dependency in state is declared after its dependant.
 	d.needs = append(d.needs, definition)
 	// An inactive revision keeps running, but no new service can start on it.
-	if pinned || len(changes) == 0 && (d.running.active || !d.relocated() && d.before != nil) {
+	if pinned || len(changes) == 0 && (d.running.active || !d.Relocated() && d.Live != nil) {
 		return d.stay(), nil
 	}
-	d.plan.Changes = append(d.plan.Changes, changes...)
+	d.Plan.Fields = append(d.Plan.Fields, changes...)
 	return definition.Arn, nil
 }
 
 // isAsRecorded stands in for a refresh: a revision can change only its status and its tags.
 func (d *deployment) isAsRecorded(definition *ecs.TaskDefinition) bool {
-	resolver := &props.Resolver{Context: d.Context}
+	resolver := &resolve.Resolver{Context: d.Context}
 	same := func(tags pulumi.StringMap, output pulumi.StringMapOutput) bool {
 		// In a preview, the SDK calls an output that state lacks unknown.
 		recorded := resolver.Value(output)
-		return recorded.IsComputed() && len(tags) == 0 || props.Equal(resolver.Value(tags), recorded)
+		return recorded.IsComputed() && len(tags) == 0 || property.Equal(resolver.Value(tags), recorded)
 	}
 	arn, _ := resolver.String(definition.Arn)
 	live, err := d.readRevision(arn)
@@ -175,17 +184,22 @@ func (d *deployment) isAsRecorded(definition *ecs.TaskDefinition) bool {
 
 // warnUnshipped says that declared edits stay behind. A newer image is what the owner is there for,
 // so that alone is mentioned only when the stack itself registers a revision.
-func (d *deployment) warnUnshipped(changes []props.Change) (pulumi.ResourceOption, error) {
+func (d *deployment) warnUnshipped(changes []change.Field) (pulumi.ResourceOption, error) {
 	owner := d.args.Owners.TaskDefinition
-	d.plan.Kept = append(d.plan.Kept, note.Kept{Field: "taskDefinition", Live: d.running.name(), Owner: owner})
-	names := props.Each[[]string](changes, func(c props.Change) string { return c.Field })
+	d.Plan.Kept = append(d.Plan.Kept, change.Kept{Field: revisionField(d.running.name(), ""), Owner: owner})
+	names := list.Map[[]string](changes, func(c change.Field) string { return c.Label })
 	warn := sync.OnceFunc(func() {
-		d.Note(note.Note{Warning: fmt.Sprintf("the declared %s will not ship: %s owns the task definition, and the service stays on %s", strings.Join(names, ", "), owner, d.running.name())})
+		d.Note(protocol.Note{Warning: fmt.Sprintf("the declared %s will not ship: %s owns the task definition, and the service stays on %s", strings.Join(names, ", "), owner, d.running.name())})
 	})
 	if slices.ContainsFunc(names, func(name string) bool { return !strings.HasSuffix(name, " image") }) {
 		warn()
 	}
-	return d.OnPlannedCreate(warn)
+	return d.BeforeWriting("planned-create", func(args *pulumi.ResourceHookArgs) error {
+		if args.OldInputs == nil {
+			warn()
+		}
+		return nil
+	})
 }
 
 func (a Args) declaredTask() Task {
@@ -200,42 +214,14 @@ func (a Args) declaredTask() Task {
 	return task.canonical()
 }
 
-// keepOwned matches containers by name. One that is not running yet starts as declared.
-func (d *deployment) keepOwned(task Task) Task {
-	owners := d.args.Owners
-	for i := range task.Containers {
-		c := &task.Containers[i]
-		live, ok := d.running.task.container(c.Name)
-		if !ok {
-			continue
-		}
-		label := c.Name + " "
-		if len(task.Containers) == 1 {
-			label = ""
-		}
-		if owner := cmp.Or(owners.Image[c.Name], owners.Image[AllContainers]); owner != "" {
-			d.Keep(&d.plan, label+"image", owner, live.Image, c.Image)
-			c.Image = live.Image
-		}
-		variables := map[string]string{}
-		for key, owner := range owners.Env {
-			if name := strings.TrimPrefix(key, c.Name+"/"); !strings.Contains(name, "/") {
-				variables[name] = owner
-			}
-		}
-		c.Environment = d.KeepVariables(&d.plan, label+"env ", variables, live.Environment, c.Environment)
-	}
-	return task
-}
-
 // secretFields lists the paths of a task's secrets. The next update learns them from state, and so can
 // hide the old value of a field that is no longer secret.
 func secretFields(ctx context.Context, containers []Container) string {
-	tree := resource.PropertyMap{"containerDefinitions": (&props.Resolver{Context: ctx}).Value(containers)}
+	tree := resource.PropertyMap{"containerDefinitions": (&resolve.Resolver{Context: ctx}).Value(containers)}
 	var paths []string
-	for _, change := range props.Diff(resource.NewNullProperty(), resource.NewProperty(tree), nil) {
-		if strings.Contains(change.To, props.Secret) {
-			paths = append(paths, change.Path)
+	for _, field := range change.Diff(resource.NewNullProperty(), resource.NewProperty(tree), nil) {
+		if field.To.ContainsSecrets() {
+			paths = append(paths, field.Path)
 		}
 	}
 	return strings.Join(paths, "\n")
@@ -243,15 +229,13 @@ func secretFields(ctx context.Context, containers []Container) string {
 
 // shortenFields drops the container's name from the changes of a task that has only one.
 func (d *deployment) shortenFields() {
-	for i := range d.plan.Changes {
-		change := &d.plan.Changes[i]
-		if change.From != "" && change.From != props.Hidden && slices.Contains(strings.Split(d.Formerly["secretFields"], "\n"), cmp.Or(change.Path, "?")) {
-			change.From = props.Secret
+	change.Conceal(d.Plan.Fields, strings.Split(d.FormerInputs["secretFields"], "\n"))
+	for i, field := range d.Plan.Fields {
+		if len(d.args.Containers) != 1 {
+			break
 		}
-		if change.From, change.To = rollout.ShortImage(change.From), rollout.ShortImage(change.To); len(d.args.Containers) == 1 {
-			if field := strings.TrimPrefix(change.Field, d.args.Containers[0].Name+" "); field != "cpu" && field != "memory" {
-				change.Field = field
-			}
+		if label := strings.TrimPrefix(field.Label, d.args.Containers[0].Name+" "); label != "cpu" && label != "memory" {
+			d.Plan.Fields[i].Label = label
 		}
 	}
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/truce-iac/truce/internal/fields"
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/property"
+	"github.com/truce-iac/truce/internal/resolve"
 )
 
 const (
@@ -20,10 +21,10 @@ const (
 	trustPolicy          = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":{"Service":"ecs-tasks.amazonaws.com"},"Action":"sts:AssumeRole"}]}`
 )
 
-func (d *deployment) region() string { return d.client.AWS.Config.Region }
+func (d *deployment) region() string { return d.live.Client.AWS.Config.Region }
 
 func (d *deployment) logGroupName() string {
-	return fmt.Sprintf("/truce/%s/%s/%s", d.Pulumi().Project(), d.Pulumi().Stack(), d.args.Name)
+	return fmt.Sprintf("/truce/%s/%s/%s", d.Pulumi.Project(), d.Pulumi.Stack(), d.args.Name)
 }
 
 // roleName fits IAM's 64 characters, and differs between regions because roles are global.
@@ -85,27 +86,27 @@ func (d *deployment) keepSupportOf(task Task) (err error) {
 	return err
 }
 
-func (t Task) sameAs(other Task, resolver *props.Resolver) bool {
-	return props.Equal(t.tree(resolver), other.tree(resolver))
+func (t Task) sameAs(other Task, resolver *resolve.Resolver) bool {
+	return property.Equal(t.tree(resolver), other.tree(resolver))
 }
 
 func (d *deployment) declareLogGroup() error {
-	group, err := cloudwatch.NewLogGroup(d.Pulumi(), d.Key, &cloudwatch.LogGroupArgs{
+	group, err := cloudwatch.NewLogGroup(d.Pulumi, d.Key, &cloudwatch.LogGroupArgs{
 		Name: pulumi.String(d.logGroupName()), RetentionInDays: pulumi.Int(cmp.Or(d.args.Logs.RetentionDays, defaultRetentionDays)), Tags: d.args.Tags,
-	}, d.Parent())
+	}, d.Child(d.Key))
 	d.needs, d.hasLogGroup = append(d.needs, group), true
 	return err
 }
 
 func (d *deployment) declareRole(purpose string) (*iam.Role, error) {
-	return iam.NewRole(d.Pulumi(), d.Key+"-"+purpose, &iam.RoleArgs{
+	return iam.NewRole(d.Pulumi, d.Key+"-"+purpose, &iam.RoleArgs{
 		Name: pulumi.String(d.roleName(purpose)), AssumeRolePolicy: pulumi.String(trustPolicy), Tags: d.args.Tags,
-	}, d.Parent())
+	}, d.Child(d.Key+"-"+purpose))
 }
 
 func (d *deployment) declarePolicy(name string, role *iam.Role, document pulumi.StringInput, opts ...pulumi.ResourceOption) error {
-	policy, err := iam.NewRolePolicy(d.Pulumi(), d.Key+"-"+name, &iam.RolePolicyArgs{Name: pulumi.String(name), Role: role.Name, Policy: document},
-		append(opts, d.Parent())...)
+	policy, err := iam.NewRolePolicy(d.Pulumi, d.Key+"-"+name, &iam.RolePolicyArgs{Name: pulumi.String(name), Role: role.Name, Policy: document},
+		append(opts, d.Child(d.Key+"-"+name))...)
 	d.needs = append(d.needs, policy)
 	return err
 }

@@ -11,26 +11,30 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/change"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/optional"
+	"github.com/truce-iac/truce/internal/property"
+	"github.com/truce-iac/truce/internal/resolve"
 )
 
 // canonical settles everything that ECS would fill in, so that a task reads back as it was written.
 func (t Task) canonical() Task {
 	t.NetworkMode = cmp.Or(t.NetworkMode, "bridge")
 	t.RequiresCompatibilities = slices.Sorted(slices.Values(t.RequiresCompatibilities))
-	t.Containers = props.Each[[]Container](t.Containers, func(c Container) Container { return c.canonical(t.NetworkMode) })
+	t.Containers = list.Map[[]Container](t.Containers, func(c Container) Container { return c.canonical(t.NetworkMode) })
 	return t
 }
 
 func (c Container) canonical(networkMode string) Container {
-	c.Essential = new(props.Or(c.Essential, true))
+	c.Essential = new(optional.Or(c.Essential, true))
 	if c.VersionConsistency == "enabled" {
 		c.VersionConsistency = ""
 	}
 	if c.FirelensConfiguration != nil {
 		c.User = cmp.Or(c.User, "0")
 	}
-	c.PortMappings = props.Each[[]PortMapping](c.PortMappings, func(port PortMapping) PortMapping {
+	c.PortMappings = list.Map[[]PortMapping](c.PortMappings, func(port PortMapping) PortMapping {
 		port.Protocol = cmp.Or(port.Protocol, "tcp")
 		if networkMode == "awsvpc" || networkMode == "host" {
 			port.HostPort = port.ContainerPort
@@ -45,7 +49,7 @@ func (c Container) canonical(networkMode string) Container {
 	if c.RestartPolicy != nil {
 		policy := *c.RestartPolicy
 		policy.RestartAttemptPeriod = cmp.Or(policy.RestartAttemptPeriod, 300)
-		if c.RestartPolicy = &policy; !props.Or(policy.Enabled, false) {
+		if c.RestartPolicy = &policy; !optional.Or(policy.Enabled, false) {
 			c.RestartPolicy = nil
 		}
 	}
@@ -53,7 +57,7 @@ func (c Container) canonical(networkMode string) Container {
 }
 
 // tree is a canonical task as it is compared: the provider's arguments, with the containers unfolded.
-func (t Task) tree(resolver *props.Resolver) resource.PropertyValue {
+func (t Task) tree(resolver *resolve.Resolver) resource.PropertyValue {
 	args := t.inputsWithoutContainers()
 	args.Tags = nil
 	tree := resolver.Value(args)
@@ -62,9 +66,9 @@ func (t Task) tree(resolver *props.Resolver) resource.PropertyValue {
 }
 
 // outline lists what a new task sets beyond the defaults.
-func (t Task) outline(resolver *props.Resolver) []props.Change {
-	bare := Task{Family: t.Family, Containers: props.Each[[]Container](t.Containers, func(c Container) Container { return Container{Name: c.Name, Image: pulumi.String("")} })}
-	return props.Outline(t.tree(resolver), bare.canonical().tree(resolver))
+func (t Task) outline(resolver *resolve.Resolver) []change.Field {
+	bare := Task{Family: t.Family, Containers: list.Map[[]Container](t.Containers, func(c Container) Container { return Container{Name: c.Name, Image: pulumi.String("")} })}
+	return change.Outline(t.tree(resolver), bare.canonical().tree(resolver))
 }
 
 // contentPaths are the provider's properties that make a revision what it is.
@@ -75,13 +79,13 @@ var contentPaths = []string{
 
 func (t Task) inputs(ctx context.Context) *ecs.TaskDefinitionArgs {
 	args := t.inputsWithoutContainers()
-	args.ContainerDefinitions = props.Derive(ctx, containersJSON(ctx, t.Containers), t.Containers)
+	args.ContainerDefinitions = resolve.Derive(ctx, containersJSON(ctx, t.Containers), t.Containers)
 	return args
 }
 
 // containersJSON has sorted keys and variables, and so is the same text on every run.
 func containersJSON(ctx context.Context, containers []Container) string {
-	tree := props.Reveal((&props.Resolver{Context: ctx}).Value(containers))
+	tree := property.Reveal((&resolve.Resolver{Context: ctx}).Value(containers))
 	if tree.ContainsUnknowns() {
 		return ""
 	}
@@ -100,7 +104,7 @@ func asPairs(parent resource.PropertyValue, key, valueKey resource.PropertyKey) 
 		return
 	}
 	byName := parent.ObjectValue()[key].ObjectValue()
-	parent.ObjectValue()[key] = resource.NewProperty(props.Each[[]resource.PropertyValue](byName.StableKeys(), func(name resource.PropertyKey) resource.PropertyValue {
+	parent.ObjectValue()[key] = resource.NewProperty(list.Map[[]resource.PropertyValue](byName.StableKeys(), func(name resource.PropertyKey) resource.PropertyValue {
 		return resource.NewProperty(resource.PropertyMap{"name": resource.NewProperty(string(name)), valueKey: byName[name]})
 	}))
 }
@@ -110,24 +114,24 @@ func (t Task) inputsWithoutContainers() *ecs.TaskDefinitionArgs {
 		Family:                  pulumi.String(t.Family),
 		Cpu:                     numberText(int(t.CPU)),
 		Memory:                  numberText(int(t.Memory)),
-		NetworkMode:             props.Text(t.NetworkMode),
-		ExecutionRoleArn:        props.Optional(t.ExecutionRole),
-		TaskRoleArn:             props.Optional(t.TaskRole),
-		PidMode:                 props.Text(t.PIDMode),
-		IpcMode:                 props.Text(t.IPCMode),
-		EnableFaultInjection:    props.Flag(t.EnableFaultInjection),
+		NetworkMode:             optional.Text(t.NetworkMode),
+		ExecutionRoleArn:        optional.String(t.ExecutionRole),
+		TaskRoleArn:             optional.String(t.TaskRole),
+		PidMode:                 optional.Text(t.PIDMode),
+		IpcMode:                 optional.Text(t.IPCMode),
+		EnableFaultInjection:    optional.Flag(t.EnableFaultInjection),
 		RequiresCompatibilities: pulumi.ToStringArray(t.RequiresCompatibilities),
-		Volumes:                 props.Each[ecs.TaskDefinitionVolumeArray](t.Volumes, Volume.inputs),
+		Volumes:                 list.Map[ecs.TaskDefinitionVolumeArray](t.Volumes, Volume.inputs),
 		Tags:                    t.TaskTags,
 		// A revision that is deregistered cannot be rolled back to.
 		SkipDestroy: pulumi.Bool(true),
-		PlacementConstraints: props.Each[ecs.TaskDefinitionPlacementConstraintArray](t.TaskConstraints, func(c Constraint) ecs.TaskDefinitionPlacementConstraintInput {
-			return ecs.TaskDefinitionPlacementConstraintArgs{Type: pulumi.String(c.Type), Expression: props.Text(c.Expression)}
+		PlacementConstraints: list.Map[ecs.TaskDefinitionPlacementConstraintArray](t.TaskConstraints, func(c Constraint) ecs.TaskDefinitionPlacementConstraintInput {
+			return ecs.TaskDefinitionPlacementConstraintArgs{Type: pulumi.String(c.Type), Expression: optional.Text(c.Expression)}
 		}),
 	}
 	if platform := t.RuntimePlatform; platform != (RuntimePlatform{}) {
 		args.RuntimePlatform = ecs.TaskDefinitionRuntimePlatformArgs{
-			CpuArchitecture: props.Text(platform.CPUArchitecture), OperatingSystemFamily: props.Text(platform.OperatingSystemFamily),
+			CpuArchitecture: optional.Text(platform.CPUArchitecture), OperatingSystemFamily: optional.Text(platform.OperatingSystemFamily),
 		}
 	}
 	if size := t.EphemeralStorage.SizeInGiB; size > 0 {
@@ -142,22 +146,22 @@ func (t Task) inputsWithoutContainers() *ecs.TaskDefinitionArgs {
 }
 
 func (v Volume) inputs() ecs.TaskDefinitionVolumeInput {
-	args := ecs.TaskDefinitionVolumeArgs{Name: pulumi.String(v.Name), HostPath: props.Text(v.Host.SourcePath), ConfigureAtLaunch: props.Flag(v.ConfiguredAtLaunch)}
+	args := ecs.TaskDefinitionVolumeArgs{Name: pulumi.String(v.Name), HostPath: optional.Text(v.Host.SourcePath), ConfigureAtLaunch: optional.Flag(v.ConfiguredAtLaunch)}
 	if efs := v.EFS; efs != nil {
 		config := ecs.TaskDefinitionVolumeEfsVolumeConfigurationArgs{
 			FileSystemId: efs.FileSystemID, RootDirectory: pulumi.String(cmp.Or(efs.RootDirectory, "/")),
-			TransitEncryption: props.Text(efs.TransitEncryption), TransitEncryptionPort: props.Number(efs.TransitEncryptionPort),
+			TransitEncryption: optional.Text(efs.TransitEncryption), TransitEncryptionPort: optional.Number(efs.TransitEncryptionPort),
 		}
 		if auth := efs.Authorization; auth.AccessPointID != nil || auth.IAM != "" {
 			config.AuthorizationConfig = ecs.TaskDefinitionVolumeEfsVolumeConfigurationAuthorizationConfigArgs{
-				AccessPointId: props.Optional(auth.AccessPointID), Iam: props.Text(auth.IAM),
+				AccessPointId: optional.String(auth.AccessPointID), Iam: optional.Text(auth.IAM),
 			}
 		}
 		args.EfsVolumeConfiguration = config
 	}
 	if docker := v.Docker; docker != nil {
 		args.DockerVolumeConfiguration = ecs.TaskDefinitionVolumeDockerVolumeConfigurationArgs{
-			Scope: pulumi.String(cmp.Or(docker.Scope, "task")), Autoprovision: props.Flag(docker.Autoprovision), Driver: pulumi.String(cmp.Or(docker.Driver, "local")),
+			Scope: pulumi.String(cmp.Or(docker.Scope, "task")), Autoprovision: optional.Flag(docker.Autoprovision), Driver: pulumi.String(cmp.Or(docker.Driver, "local")),
 			DriverOpts: pulumi.ToStringMap(docker.DriverOpts), Labels: pulumi.ToStringMap(docker.Labels),
 		}
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/lb"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/optional"
+	liveecs "github.com/truce-iac/truce/internal/platform/ecs"
 )
 
 const (
@@ -23,7 +24,7 @@ func (d *deployment) loadBalancers() (ecs.ServiceLoadBalancerArray, error) {
 	named := map[string]int{}
 	for _, balancer := range d.args.LoadBalancers {
 		if balancer.Listener != nil {
-			// Not by position, or removing one route would send its traffic to the next.
+			// A route is not named by its position, or removing one would send its traffic to the next.
 			name := fmt.Sprintf("%s-%s-%d", d.Key, balancer.Container, balancer.Port)
 			if named[name]++; named[name] > 1 {
 				name += fmt.Sprint("-", named[name])
@@ -47,15 +48,15 @@ func (d *deployment) declareRoute(name string, route LoadBalancer) (pulumi.Strin
 		targets = "ip"
 	}
 	// A generated name lets a replacement be made before the old group is let go. The prefix may have six characters.
-	group, err := lb.NewTargetGroup(d.Pulumi(), name, &lb.TargetGroupArgs{
+	group, err := lb.NewTargetGroup(d.Pulumi, name, &lb.TargetGroupArgs{
 		NamePrefix: pulumi.String("truce-"), VpcId: route.VPC, Port: pulumi.Int(route.Port), Protocol: pulumi.String(protocol), TargetType: pulumi.String(targets),
-		DeregistrationDelay: pulumi.Int(props.Or(route.DeregistrationDelay, defaultDeregistrationDelay).Seconds()),
+		DeregistrationDelay: pulumi.Int(optional.Or(route.DeregistrationDelay, defaultDeregistrationDelay).Seconds()),
 		HealthCheck: lb.TargetGroupHealthCheckArgs{
 			Path: pulumi.String(cmp.Or(route.HealthCheckPath, "/")), Matcher: pulumi.String(cmp.Or(route.HealthyCodes, "200")), Protocol: pulumi.String(protocol),
 			Interval: pulumi.Int(10), Timeout: pulumi.Int(5), HealthyThreshold: pulumi.Int(2), UnhealthyThreshold: pulumi.Int(3),
 		},
 		Tags: d.args.Tags,
-	}, d.Parent())
+	}, d.Child(name))
 	if err != nil {
 		return nil, err
 	}
@@ -66,10 +67,10 @@ func (d *deployment) declareRoute(name string, route LoadBalancer) (pulumi.Strin
 	if len(route.Paths) > 0 {
 		conditions = append(conditions, lb.ListenerRuleConditionArgs{PathPattern: lb.ListenerRuleConditionPathPatternArgs{Values: pulumi.ToStringArray(route.Paths)}})
 	}
-	rule, err := lb.NewListenerRule(d.Pulumi(), name, &lb.ListenerRuleArgs{
-		ListenerArn: route.Listener, Priority: props.Number(route.Priority), Conditions: conditions, Tags: d.args.Tags,
+	rule, err := lb.NewListenerRule(d.Pulumi, name, &lb.ListenerRuleArgs{
+		ListenerArn: route.Listener, Priority: optional.Number(route.Priority), Conditions: conditions, Tags: d.args.Tags,
 		Actions: lb.ListenerRuleActionArray{lb.ListenerRuleActionArgs{Type: pulumi.String("forward"), TargetGroupArn: group.Arn}},
-	}, d.Parent())
+	}, d.Child(name))
 	d.needs = append(d.needs, rule)
 	return group.Arn, err
 }
@@ -79,12 +80,16 @@ func (d *deployment) declareAutoscaling(service *ecs.Service) error {
 	if scaling == nil {
 		return nil
 	}
-	// Through the service's ID, so that a replacement of the service takes its scaling along.
-	id := service.ID().ApplyT(func(pulumi.ID) string { return d.ref.ScalingID() }).(pulumi.StringOutput)
-	target, err := appautoscaling.NewTarget(d.Pulumi(), d.Key, &appautoscaling.TargetArgs{
+	bounds, err := d.BeforeWriting("bounds", d.checkBounds)
+	if err != nil {
+		return err
+	}
+	// The target depends on the service's ID, so that a replacement of the service takes its scaling along.
+	id := service.ID().ApplyT(func(pulumi.ID) string { return liveecs.ScalingID(d.Address) }).(pulumi.StringOutput)
+	target, err := appautoscaling.NewTarget(d.Pulumi, d.Key, &appautoscaling.TargetArgs{
 		ServiceNamespace: pulumi.String("ecs"), ScalableDimension: pulumi.String("ecs:service:DesiredCount"), ResourceId: id,
 		MinCapacity: pulumi.Int(scaling.Min), MaxCapacity: pulumi.Int(scaling.Max),
-	}, d.Parent(), pulumi.DeleteBeforeReplace(true))
+	}, bounds, d.Child(d.Key), pulumi.DeleteBeforeReplace(true))
 	if err != nil {
 		return err
 	}
@@ -95,7 +100,7 @@ func (d *deployment) declareAutoscaling(service *ecs.Service) error {
 		if metric.percent == 0 {
 			continue
 		}
-		_, err := appautoscaling.NewPolicy(d.Pulumi(), d.Key+"-"+metric.name, &appautoscaling.PolicyArgs{
+		_, err := appautoscaling.NewPolicy(d.Pulumi, d.Key+"-"+metric.name, &appautoscaling.PolicyArgs{
 			Name: pulumi.String(d.args.Name + "-" + metric.name), PolicyType: pulumi.String("TargetTrackingScaling"),
 			ServiceNamespace: target.ServiceNamespace, ScalableDimension: target.ScalableDimension, ResourceId: target.ResourceId,
 			TargetTrackingScalingPolicyConfiguration: appautoscaling.PolicyTargetTrackingScalingPolicyConfigurationArgs{
@@ -106,7 +111,7 @@ func (d *deployment) declareAutoscaling(service *ecs.Service) error {
 					PredefinedMetricType: pulumi.String(metric.kind),
 				},
 			},
-		}, d.Parent())
+		}, d.Child(d.Key+"-"+metric.name))
 		if err != nil {
 			return err
 		}

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/truce-iac/truce/internal/fields"
-	"github.com/truce-iac/truce/internal/liveecs"
+	"github.com/truce-iac/truce/internal/optional"
+	liveecs "github.com/truce-iac/truce/internal/platform/ecs"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
 )
 
 var (
@@ -84,7 +84,7 @@ func (a Args) checkCapacity(found *problem.List) {
 		refuse(found, "does not apply to a daemon, which runs one task on each instance; remove it", map[string]bool{
 			"replicas": a.Replicas != nil, "autoscaling": a.Autoscaling != nil, "owners.replicas": a.Owners.Replicas != "",
 			"placement.strategies": len(a.Placement.Strategies) > 0, "capacityProviders": len(a.CapacityProviders) > 0,
-			"maximumPercent": props.Or(a.MaximumPercent, 100) != 100, "converge.onFailure": a.Converge.OnFailure == "scale-to-zero",
+			"maximumPercent": optional.Or(a.MaximumPercent, 100) != 100, "converge.onFailure": a.Converge.OnFailure == "scale-to-zero",
 		})
 	}
 	if a.Subnets == nil {
@@ -104,7 +104,7 @@ func (a Args) checkCapacity(found *problem.List) {
 }
 
 func (a Args) checkRollout(found *problem.List) {
-	low, high, count := props.Or(a.MinimumHealthyPercent, 100), props.Or(a.MaximumPercent, 200), a.startingCount()
+	low, high, count := optional.Or(a.MinimumHealthyPercent, 100), optional.Or(a.MaximumPercent, 200), a.startingCount()
 	if a.Scheduling == "DAEMON" {
 		if a.MinimumHealthyPercent != nil && low == 100 {
 			found.Addf("minimumHealthyPercent", "100 leaves a daemon no room to roll; lower it")
@@ -157,9 +157,9 @@ func refuse(found *problem.List, message string, given map[string]bool) {
 
 func (a Args) startingCount() int {
 	if a.Autoscaling != nil {
-		return props.Or(a.Replicas, max(a.Autoscaling.Min, 1))
+		return optional.Or(a.Replicas, max(a.Autoscaling.Min, 1))
 	}
-	return props.Or(a.Replicas, 1)
+	return optional.Or(a.Replicas, 1)
 }
 
 func (a Args) networkMode() string {

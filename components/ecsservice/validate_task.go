@@ -5,8 +5,9 @@ import (
 	"strings"
 
 	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/optional"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
 )
 
 const mostContainers = 10
@@ -20,7 +21,7 @@ func (t Task) container(name string) (Container, bool) {
 }
 
 func (t Task) containerNames() []string {
-	return props.Each[[]string](t.Containers, func(c Container) string { return c.Name })
+	return list.Map[[]string](t.Containers, func(c Container) string { return c.Name })
 }
 
 func (a Args) checkTask(found *problem.List) {
@@ -30,7 +31,7 @@ func (a Args) checkTask(found *problem.List) {
 		return
 	case len(a.Containers) > mostContainers:
 		found.Addf("containers", "ECS allows %d containers in a task; split the service", mostContainers)
-	case !slices.ContainsFunc(a.Containers, func(c Container) bool { return props.Or(c.Essential, true) }):
+	case !slices.ContainsFunc(a.Containers, func(c Container) bool { return optional.Or(c.Essential, true) }):
 		found.Addf("containers", "no container is essential; remove essential: false from one")
 	}
 	switch mode := a.networkMode(); {
@@ -101,7 +102,7 @@ func (a Args) checkContainer(found *problem.List, at string, c Container) {
 }
 
 func (a Args) checkContainerLinks(found *problem.List, at string, c Container) {
-	volumes := props.Each[[]string](a.Volumes, func(v Volume) string { return v.Name })
+	volumes := list.Map[[]string](a.Volumes, func(v Volume) string { return v.Name })
 	for i, mount := range c.MountPoints {
 		if mount.SourceVolume != "" && !slices.Contains(volumes, mount.SourceVolume) {
 			found.Addf(problem.Index(at+".mountPoints", i)+".sourceVolume", "there is no volume %q; %s", mount.SourceVolume, problem.Hint(mount.SourceVolume, volumes))
@@ -114,7 +115,7 @@ func (a Args) checkContainerLinks(found *problem.List, at string, c Container) {
 			found.Addf(field, "there is no other container %q; %s", dependency.ContainerName, problem.Hint(dependency.ContainerName, a.containerNames()))
 		case dependency.Condition == "HEALTHY" && other.HealthCheck == nil:
 			found.Addf(field, "waits for %q to be healthy, but it has no healthCheck; add one, or use START", other.Name)
-		case (dependency.Condition == "COMPLETE" || dependency.Condition == "SUCCESS") && props.Or(other.Essential, true):
+		case (dependency.Condition == "COMPLETE" || dependency.Condition == "SUCCESS") && optional.Or(other.Essential, true):
 			found.Addf(field, "waits for %q to exit, which would stop the task; give it essential: false", other.Name)
 		}
 	}

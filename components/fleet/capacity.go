@@ -34,7 +34,7 @@ func (d *deployment) declareProvider(group *autoscaling.Group) (pulumi.StringOut
 	if d.args.ManagedScaling.Disable {
 		status = "DISABLED"
 	}
-	provider, err := ecs.NewCapacityProvider(d.Pulumi(), d.Key, &ecs.CapacityProviderArgs{
+	provider, err := ecs.NewCapacityProvider(d.Pulumi, d.Key, &ecs.CapacityProviderArgs{
 		Name: pulumi.String(d.args.Name),
 		AutoScalingGroupProvider: ecs.CapacityProviderAutoScalingGroupProviderArgs{
 			AutoScalingGroupArn: group.Arn,
@@ -45,7 +45,7 @@ func (d *deployment) declareProvider(group *autoscaling.Group) (pulumi.StringOut
 				Status: pulumi.String(status), TargetCapacity: pulumi.Int(cmp.Or(d.args.ManagedScaling.TargetCapacity, 100)),
 			},
 		},
-	}, d.Parent())
+	}, d.Child(d.Key))
 	if err != nil {
 		return pulumi.StringOutput{}, err
 	}
@@ -57,7 +57,7 @@ func (d *deployment) declareAgentProfile() (*iam.InstanceProfile, error) {
 	if len(d.Key) > longestRoleKey {
 		name = fmt.Sprintf("%.41s-%.4x-agent", d.Key, sha256.Sum256([]byte(d.Key)))
 	}
-	role, err := iam.NewRole(d.Pulumi(), name, &iam.RoleArgs{AssumeRolePolicy: pulumi.String(trustEC2)}, d.Parent())
+	role, err := iam.NewRole(d.Pulumi, name, &iam.RoleArgs{AssumeRolePolicy: pulumi.String(trustEC2)}, d.Child(name))
 	if err != nil {
 		return nil, err
 	}
@@ -65,11 +65,11 @@ func (d *deployment) declareAgentProfile() (*iam.InstanceProfile, error) {
 		parsed, err := arn.Parse(text)
 		return "arn:" + parsed.Partition + ":iam::aws:policy/service-role/AmazonEC2ContainerServiceforEC2Role", err
 	}).(pulumi.StringOutput)
-	attached, err := iam.NewRolePolicyAttachment(d.Pulumi(), name, &iam.RolePolicyAttachmentArgs{Role: role.Name, PolicyArn: policy}, d.Parent())
+	attached, err := iam.NewRolePolicyAttachment(d.Pulumi, name, &iam.RolePolicyAttachmentArgs{Role: role.Name, PolicyArn: policy}, d.Child(name))
 	if err != nil {
 		return nil, err
 	}
-	return iam.NewInstanceProfile(d.Pulumi(), name, &iam.InstanceProfileArgs{Role: role.Name}, d.Parent(), pulumi.DependsOn([]pulumi.Resource{attached}))
+	return iam.NewInstanceProfile(d.Pulumi, name, &iam.InstanceProfileArgs{Role: role.Name}, d.Child(name), pulumi.DependsOn([]pulumi.Resource{attached}))
 }
 
 // agentScript writes the ECS agent's settings, which it reads when cloud-init has finished.

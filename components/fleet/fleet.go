@@ -4,21 +4,18 @@ package fleet
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/autoscaling"
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
-	"github.com/truce-iac/truce/internal/connect"
-	"github.com/truce-iac/truce/internal/livefleet"
-	"github.com/truce-iac/truce/internal/note"
-	"github.com/truce-iac/truce/internal/props"
-	"github.com/truce-iac/truce/internal/run"
+	"github.com/truce-iac/truce/internal/lifecycle"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/platform"
+	livefleet "github.com/truce-iac/truce/internal/platform/fleet"
 )
 
 // Fleet is a deployed group. Its outputs, apart from CapacityProvider, resolve when its instances are in
@@ -36,91 +33,101 @@ type Fleet struct {
 	CapacityProvider pulumi.StringOutput `pulumi:"capacityProvider"`
 }
 
-// deployment is one run's work on one fleet.
+// deployment is one run's work on one fleet. It implements lifecycle.Deployment.
 type deployment struct {
-	*run.Component
-	client *livefleet.Client
-	args   Args
-	plan   note.Plan
-	// before is the group as it was read, or nil for a new one.
-	before *livefleet.Fleet
+	*lifecycle.Component
+	live *livefleet.Service
+	args Args
 	// stays means that the update will leave the same instances serving.
 	stays bool
+	// serving is what serves once the update is over.
+	serving []livefleet.Instance
+
+	inputs *autoscaling.GroupArgs
+	group  *autoscaling.Group
 }
 
 // New declares a fleet. It waits for the outputs in args and reads the live group before it returns.
 func New(ctx *pulumi.Context, name string, args Args, opts ...pulumi.ResourceOption) (*Fleet, error) {
 	fleet := &Fleet{}
-	args.Name = cmp.Or(args.Name, run.DefaultName(ctx.Stack(), name))
-	spec := run.Spec{Type: note.FleetComponent, Key: name, Section: "fleets", ChildType: props.ScalingGroup, Identity: pulumi.StringMap{"name": pulumi.String(args.Name)}}
-	component, err := run.Register(ctx, spec, fleet, &fleet.ResourceState, opts)
+	args.Name = cmp.Or(args.Name, lifecycle.DefaultName(ctx.Stack(), name))
+	component, err := lifecycle.Register(ctx, lifecycle.Spec{
+		Kind: livefleet.Kind, Key: name, Name: args.Name, Cluster: args.Cluster, Identity: pulumi.StringMap{"name": pulumi.String(args.Name)},
+		Args: args, Owners: args.FieldOwners(), Converge: args.Converge,
+	}, fleet, &fleet.ResourceState, opts)
 	if err != nil {
 		return nil, err
 	}
 	d := &deployment{Component: component, args: args}
-	group, err := d.deploy()
-	if err != nil {
-		return nil, d.Fail(err)
+	if err := d.Deploy(d); err != nil {
+		return nil, err
 	}
+	group := d.group
 	if fleet.CapacityProvider, err = d.declareProvider(group); err != nil {
-		return nil, d.Fail(err)
+		return nil, err
 	}
-	serving := group.ID().ApplyT(func(pulumi.ID) (any, error) { return d.converge() })
+	serving := group.ID().ApplyT(func(pulumi.ID) (any, error) {
+		d.serving = cmp.Or(d.live.Before, &livefleet.Fleet{}).Serving()
+		err := d.Component.Converge()
+		return d.serving, err
+	})
 	fleet.ARN, fleet.Name = d.After(serving, group.Arn), d.After(serving, group.Name)
 	if ctx.DryRun() && !d.stays {
 		serving = pulumi.UnsafeUnknownOutput([]pulumi.Resource{group})
 	}
-	list := func(field func(livefleet.Instance) string) pulumi.StringArrayOutput {
+	each := func(field func(livefleet.Instance) string) pulumi.StringArrayOutput {
 		return serving.ApplyT(func(instances any) []string {
-			return props.Each[[]string](instances.([]livefleet.Instance), field)
+			return list.Map[[]string](instances.([]livefleet.Instance), field)
 		}).(pulumi.StringArrayOutput)
 	}
-	fleet.InstanceIDs = list(func(i livefleet.Instance) string { return i.ID })
-	fleet.PrivateIPs = list(func(i livefleet.Instance) string { return i.PrivateIP })
-	return fleet, ctx.RegisterResourceOutputs(fleet, pulumi.Map{
+	fleet.InstanceIDs = each(func(i livefleet.Instance) string { return i.ID })
+	fleet.PrivateIPs = each(func(i livefleet.Instance) string { return i.PrivateIP })
+	outputs := pulumi.Map{
 		"arn": fleet.ARN, "name": fleet.Name, "instanceIds": fleet.InstanceIDs, "privateIps": fleet.PrivateIPs, "capacityProvider": fleet.CapacityProvider,
-	})
+	}
+	if args.Cluster != nil && d.Driver != nil {
+		// truce status reads it from state, to check that the instances have joined.
+		outputs["cluster"] = args.Cluster
+	}
+	return fleet, d.Finish(outputs)
 }
 
-func (d *deployment) deploy() (*autoscaling.Group, error) {
-	if err := d.read(); err != nil {
-		return nil, err
+// FieldOwners maps each field that the arguments give away to its owner, as truce status shows them.
+func (a Args) FieldOwners() map[string]string {
+	owner := a.Owners.Desired
+	if a.Cluster != nil && !a.ManagedScaling.Disable {
+		owner = cmp.Or(owner, "ECS managed scaling")
 	}
+	return livefleet.Kind.Owners(map[string]string{"size.desired": owner})
+}
+
+func (d *deployment) Open(live platform.Service) { d.live = live.(*livefleet.Service) }
+
+// Releaser finds none, because the stack alone chooses a fleet's image.
+func (d *deployment) Releaser() (string, bool, error) { return "", false, nil }
+
+func (d *deployment) Compare() (unsent []string, err error) {
 	template, err := d.declareTemplate()
 	if err != nil {
 		return nil, err
 	}
 	// With $Latest the group would have no diff, and nothing would tell old instances from new.
 	version := template.LatestVersion.ApplyT(strconv.Itoa).(pulumi.StringOutput)
-	inputs := d.inputs(template, version)
-	desired, unsent := d.planSize(inputs)
+	d.inputs = d.groupInputs(template, version)
+	desired, unsent := d.planSize()
 	if d.args.CustomizeGroup != nil {
-		d.args.CustomizeGroup(inputs)
+		d.args.CustomizeGroup(d.inputs)
 	}
 	d.planRollout(version, desired)
-	// Nothing to check again: an owned size is never sent. The hook tells whether the group was written.
-	written, err := d.BeforeWrite(func(bool) (string, error) { return "", nil })
-	if err = cmp.Or(err, d.Resolver.Err); err != nil {
-		return nil, err
-	}
-	d.Note(note.Note{Plan: &d.plan})
-	return autoscaling.NewGroup(d.Pulumi(), d.Key, inputs, d.Parent(), written, d.IgnoreChanges(unsent...))
+	return unsent, nil
 }
 
-func (d *deployment) read() (err error) {
-	if err := cmp.Or(d.args.Validate(), d.Await(d.args)); err != nil {
-		return err
-	}
-	d.client, err = run.Client(d.Component, "aws", func(settings connect.Settings) (*livefleet.Client, error) { return livefleet.New(d.Context, settings) })
-	if err != nil {
-		return err
-	}
-	d.before, err = d.client.Fleet(d.Context, cmp.Or(d.Formerly["name"], d.args.Name))
-	d.plan.Exists = d.before != nil
+func (d *deployment) Declare(option pulumi.ResourceOption) (err error) {
+	d.group, err = autoscaling.NewGroup(d.Pulumi, d.Key, d.inputs, option)
 	return err
 }
 
-func (d *deployment) inputs(template *ec2.LaunchTemplate, version pulumi.StringOutput) *autoscaling.GroupArgs {
+func (d *deployment) groupInputs(template *ec2.LaunchTemplate, version pulumi.StringOutput) *autoscaling.GroupArgs {
 	a := d.args
 	tags := maps.Collect(maps.All(a.Tags))
 	if a.Cluster != nil {
@@ -133,7 +140,7 @@ func (d *deployment) inputs(template *ec2.LaunchTemplate, version pulumi.StringO
 		LaunchTemplate: autoscaling.GroupLaunchTemplateArgs{Id: template.ID(), Version: version},
 		// The provider's own wait is silent, and a failure in it leaves the group to be replaced.
 		WaitForCapacityTimeout: pulumi.String("0"),
-		Tags: props.Each[autoscaling.GroupTagArray](slices.Sorted(maps.Keys(tags)), func(key string) autoscaling.GroupTagInput {
+		Tags: list.Map[autoscaling.GroupTagArray](slices.Sorted(maps.Keys(tags)), func(key string) autoscaling.GroupTagInput {
 			return autoscaling.GroupTagArgs{Key: pulumi.String(key), Value: pulumi.String(tags[key]), PropagateAtLaunch: pulumi.Bool(true)}
 		}),
 	}
@@ -143,51 +150,4 @@ func (d *deployment) inputs(template *ec2.LaunchTemplate, version pulumi.StringO
 		inputs.VpcZoneIdentifiers = a.Subnets
 	}
 	return inputs
-}
-
-// planSize sets the desired size. It returns the size after the update, and the paths that must not be written.
-func (d *deployment) planSize(inputs *autoscaling.GroupArgs) (desired int, unsent []string) {
-	size := d.args.Size
-	declared := props.Or(size.Desired, size.Min)
-	owner := cmp.Or(d.args.Owners.Desired, d.OwnerOf("desiredCapacity"))
-	if d.args.Cluster != nil && !d.args.ManagedScaling.Disable {
-		owner = cmp.Or(owner, "ECS managed scaling")
-	}
-	desired = declared
-	if owner != "" || size.Desired == nil {
-		unsent = []string{"desiredCapacity"}
-		if live := run.Remember(d.Component, d.before); live != nil {
-			// Auto Scaling itself moves the size inside new bounds.
-			desired = min(max(live.Desired, size.Min), *size.Max)
-		}
-	}
-	if owner != "" {
-		d.plan.Owned = append(d.plan.Owned, note.Owned{Path: "desiredCapacity", Owner: owner})
-		d.Keep(&d.plan, "size.desired", owner, desired, declared)
-	}
-	inputs.DesiredCapacity = pulumi.Int(desired)
-	return desired, unsent
-}
-
-func (d *deployment) planRollout(version pulumi.StringOutput, desired int) {
-	var actions []string
-	launches := desired > 0
-	if live := d.before; live != nil {
-		next, _ := d.Resolver.String(version)
-		rolls := len(live.Members) > 0 && (next != live.Version && live.Version != "" || live.Outdated() > 0)
-		if rolls && next != live.Version {
-			d.plan.Restart = "instances are replaced by an instance refresh"
-		} else if rolls {
-			actions = append(actions, "an instance refresh replaces the instances that are still on an older template version")
-		}
-		d.stays = !rolls && live.Name == d.args.Name && desired == live.Desired && live.Complete()
-		launches = launches && (rolls || live.Name != d.args.Name || desired > len(live.Serving()) ||
-			slices.ContainsFunc(live.Serving(), func(i livefleet.Instance) bool { return !i.Provisioned() }))
-	}
-	if playbook := d.Playbook(); playbook != "" && launches && d.Driver == nil {
-		d.Note(note.Note{Warning: fmt.Sprintf("only truce up runs %s; afterwards, run: truce provision --fleet %s", playbook, d.Key)})
-	} else if playbook != "" && launches {
-		actions = append(actions, playbook+" runs on the instances that are not yet provisioned")
-	}
-	d.plan.Action = strings.Join(actions, "; ")
 }

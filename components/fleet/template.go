@@ -10,9 +10,11 @@ import (
 	"github.com/pulumi/pulumi-aws/sdk/v6/go/aws/ec2"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
-	"github.com/truce-iac/truce/internal/livefleet"
+	"github.com/truce-iac/truce/internal/change"
+	"github.com/truce-iac/truce/internal/optional"
+	livefleet "github.com/truce-iac/truce/internal/platform/fleet"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/resolve"
 )
 
 // declareTemplate leaves the tags to the group: on the template, a change to one would preview as a new version.
@@ -26,7 +28,7 @@ func (d *deployment) declareTemplate() (*ec2.LaunchTemplate, error) {
 		Name:                 pulumi.String(a.Name),
 		ImageId:              image,
 		InstanceType:         pulumi.String(a.InstanceType),
-		KeyName:              props.Optional(a.KeyName),
+		KeyName:              optional.String(a.KeyName),
 		UpdateDefaultVersion: pulumi.Bool(true),
 		MetadataOptions: ec2.LaunchTemplateMetadataOptionsArgs{
 			HttpEndpoint: pulumi.String("enabled"), HttpTokens: pulumi.String("required"), HttpPutResponseHopLimit: pulumi.Int(cmp.Or(a.MetadataHops, 1)),
@@ -51,10 +53,10 @@ func (d *deployment) declareTemplate() (*ec2.LaunchTemplate, error) {
 	if a.CustomizeTemplate != nil {
 		a.CustomizeTemplate(inputs)
 	}
-	if d.before == nil {
-		d.plan.Changes = props.Diff(d.Resolver.Value(nil), d.Resolver.Value(pulumi.Map{"imageId": inputs.ImageId, "instanceType": inputs.InstanceType}), nil)
+	if d.Live == nil {
+		d.Plan.Fields = change.Diff(d.Resolver.Value(nil), d.Resolver.Value(pulumi.Map{"imageId": inputs.ImageId, "instanceType": inputs.InstanceType}), nil)
 	}
-	return ec2.NewLaunchTemplate(d.Pulumi(), d.Key, inputs, d.Parent())
+	return ec2.NewLaunchTemplate(d.Pulumi, d.Key, inputs, d.Child(d.Key))
 }
 
 // image reads a parameter here rather than at launch, so that a new image shows in the preview and rolls the fleet.
@@ -63,7 +65,7 @@ func (d *deployment) image() (pulumi.StringInput, error) {
 		return d.args.ImageID, nil
 	}
 	var found problem.List
-	id, err := d.client.Parameter(d.Context, d.args.ImageParameter)
+	id, err := d.live.Client.Parameter(d.Context, d.args.ImageParameter)
 	switch {
 	case errors.Is(err, livefleet.ErrNotFound):
 		found.Addf("imageParameter", "there is no SSM parameter %s; check the name and the region", d.args.ImageParameter)
@@ -86,20 +88,20 @@ func (d *deployment) rootVolume(image pulumi.StringInput) (ec2.LaunchTemplateBlo
 		var name string
 		var err error
 		if id, known := d.Resolver.String(image); known {
-			name, err = d.client.RootDevice(d.Context, id)
+			name, err = d.live.Client.RootDevice(d.Context, id)
 		}
 		if errors.Is(err, livefleet.ErrNotFound) {
 			return nil, problem.List{{Field: "rootVolume", Message: "the image was not found, so its root device is not known; check the image and the region, or set device"}}
 		} else if err != nil {
 			return nil, err
 		}
-		device = props.Derive(d.Context, name, image)
+		device = resolve.Derive(d.Context, name, image)
 	}
 	return ec2.LaunchTemplateBlockDeviceMappingArray{ec2.LaunchTemplateBlockDeviceMappingArgs{
 		DeviceName: device,
 		Ebs: ec2.LaunchTemplateBlockDeviceMappingEbsArgs{
-			VolumeSize: props.Number(volume.Size), VolumeType: pulumi.String(cmp.Or(volume.Type, "gp3")), Iops: props.Number(volume.IOPS),
-			Encrypted: pulumi.String(strconv.FormatBool(props.Or(volume.Encrypted, true))), KmsKeyId: props.Optional(volume.KMSKey),
+			VolumeSize: optional.Number(volume.Size), VolumeType: pulumi.String(cmp.Or(volume.Type, "gp3")), Iops: optional.Number(volume.IOPS),
+			Encrypted: pulumi.String(strconv.FormatBool(optional.Or(volume.Encrypted, true))), KmsKeyId: optional.String(volume.KMSKey),
 			DeleteOnTermination: pulumi.String("true"),
 		},
 	}}, nil
@@ -123,7 +125,7 @@ func (d *deployment) userData() (pulumi.StringPtrInput, error) {
 	if text == "" && known {
 		return nil, nil
 	}
-	return props.Derive(d.Context, base64.StdEncoding.EncodeToString([]byte(text)), []any{a.UserData, a.Cluster, a.Agent}), nil
+	return resolve.Derive(d.Context, base64.StdEncoding.EncodeToString([]byte(text)), []any{a.UserData, a.Cluster, a.Agent}), nil
 }
 
 func (d *deployment) instanceProfile() (ec2.LaunchTemplateIamInstanceProfilePtrInput, error) {

@@ -8,8 +8,8 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/truce-iac/truce/internal/fields"
+	"github.com/truce-iac/truce/internal/optional"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
 )
 
 const (
@@ -53,14 +53,14 @@ func (a Args) checkTemplate(found *problem.List) {
 	if text, _ := fields.Literal(a.UserData); len(text) > largestUserData {
 		found.Addf("userData", "has %d bytes and EC2 takes %d; move the rest to a playbook", len(text), largestUserData)
 	}
-	volume := props.Or(a.RootVolume, RootVolume{})
+	volume := optional.Or(a.RootVolume, RootVolume{})
 	switch provisioned := strings.HasPrefix(volume.Type, "io"); {
 	case provisioned && volume.IOPS == 0:
 		found.Addf("rootVolume.iops", "is required for %s; add it", volume.Type)
 	case volume.IOPS > 0 && (volume.Type == "gp2" || volume.Type == "standard"):
 		found.Addf("rootVolume.iops", "cannot be set for %s; remove it, or use gp3", volume.Type)
 	}
-	if volume.KMSKey != nil && !props.Or(volume.Encrypted, true) {
+	if volume.KMSKey != nil && !optional.Or(volume.Encrypted, true) {
 		found.Addf("rootVolume.kmsKey", "cannot be used with encrypted: false; remove one")
 	}
 }
@@ -86,7 +86,7 @@ func (a Args) checkGroup(found *problem.List) {
 		}
 	}
 	if size := a.Size; size.Max != nil {
-		if desired := props.Or(size.Desired, size.Min); size.Min > *size.Max {
+		if desired := optional.Or(size.Desired, size.Min); size.Min > *size.Max {
 			found.Addf("size.min", "%d is more than max, %d; lower it or raise max", size.Min, *size.Max)
 		} else if desired < size.Min || desired > *size.Max {
 			found.Addf("size.desired", "%d is outside min and max; use %d to %d", desired, size.Min, *size.Max)

@@ -1,6 +1,7 @@
 package swarmservice
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"slices"
@@ -8,92 +9,104 @@ import (
 
 	"github.com/moby/moby/api/types/swarm"
 
+	"github.com/truce-iac/truce/internal/change"
+	"github.com/truce-iac/truce/internal/display"
 	"github.com/truce-iac/truce/internal/fields"
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/optional"
+	"github.com/truce-iac/truce/internal/property"
+	"github.com/truce-iac/truce/internal/resolve"
 	"github.com/truce-iac/truce/internal/rollout"
 )
 
-// converge runs after the engine's step, changed or not, and returns the published ports.
-func (d *deployment) converge() (map[string]int, error) {
-	if d.Pulumi().DryRun() {
-		return publishedPorts(d.before.Service), nil
+// describeWrite tells the live service how to recognise what the provider is about to send.
+func (d *deployment) describeWrite() {
+	resolver := &resolve.Resolver{Context: d.Context}
+	wanted := resolver.Value(d.inputs)
+	pathsOf := func(fields []change.Field) []string {
+		return list.Map[[]string](fields, func(f change.Field) string { return f.Path })
 	}
-	if !d.Wrote() && len(d.plan.Changes) > 0 {
-		if err := d.Unapplied(d.plan.Changes); err != nil {
-			return nil, err
-		}
+	// What Customize sets may read back in another spelling.
+	var edited, customized []string
+	if d.args.Customize != nil {
+		customized = pathsOf(change.Diff(resolver.Value(d.args.inputs()), wanted, nil))
 	}
-	last := d.before
-	if d.Wrote() {
-		var err error
-		if last, err = d.restorePlatforms(); err != nil {
-			return nil, err
-		}
+	if d.Plan.Exists {
+		edited = list.Filter(pathsOf(d.Plan.Fields), func(path string) bool { return !slices.Contains(customized, path) })
 	}
-	if d.args.Converge.Detach {
-		return publishedPorts(last.Service), nil
+	inTasks := list.Filter(edited, func(path string) bool { return property.Below(path, "taskSpec") })
+	if len(inTasks) > 0 {
+		edited = inTasks
 	}
-
-	judge := rollout.SwarmJudge{Before: d.before}
-	watch := d.client.Watch(d.args.Name, &judge, d.args.Converge.Timeout, &last)
-	if d.Wrote() {
-		judge.Submitted, watch.Delay = d.submitted(), d.args.Converge.Delay
-	} else if before := d.before.Service; before != nil && props.Or(before.UpdateStatus, swarm.UpdateStatus{}).State == swarm.UpdateStateUpdating {
-		// An earlier run may have begun it, and its rollback must not pass for health.
-		judge.Submitted = rollout.SameTasks(before.Spec)
+	d.live.Carries = func(spec swarm.ServiceSpec) bool {
+		live, _ := FromSpec(spec)
+		live.ForceUpdate = int(spec.TaskTemplate.ForceUpdate)
+		lacking := pathsOf(change.Diff(resolver.Value(live.inputs()), wanted, nil))
+		return len(edited) == 0 || slices.ContainsFunc(edited, func(path string) bool { return !slices.Contains(lacking, path) })
 	}
-	verdict, elapsed, err := d.Watch(watch)
-	if err != nil {
-		return nil, err
-	}
-	report := verdict.Report(d.Key, d.hintPlace(), rollout.ShortImage(props.Show(d.Resolver.Value(d.args.Image))), elapsed)
-	if report.Failed() && report.Outcome != rollout.Removed {
-		d.client.AddEvidence(d.Context, &report, d.Secrets)
-		report.Running += "; the service is left in place"
-	}
-	return publishedPorts(last.Service), d.Conclude(report)
-}
-
-// hintPlace is empty for a service of a Compose file, whose fields are not in the stack file.
-func (d *deployment) hintPlace() string {
-	if stack, ok := fields.Literal(d.args.Labels["com.docker.stack.namespace"]); ok && strings.HasPrefix(d.Key, stack+"_") {
-		return ""
-	}
-	return d.Place()
-}
-
-// submitted recognises our spec. The provider does not say what it sent, so that is taken to be the
-// first spec seen with our image and counter. An owner's scaling does not make it another.
-func (d *deployment) submitted() func(swarm.Service) bool {
-	image, _ := d.Resolver.String(d.args.Image)
+	// Our tasks are taken to be the first ones seen with our edit and image. An owner's scaling does not change them.
+	image, _ := resolver.String(d.args.Image)
+	anyImage := slices.Contains(customized, imagePath) || d.OwnerOf(imagePath) != ""
 	var ours *swarm.TaskSpec
-	return func(service swarm.Service) bool {
+	d.live.Submitted = func(service swarm.Service) bool {
 		task := service.Spec.TaskTemplate
-		exact := d.args.Customize == nil && len(d.Ignored) == 0
-		if ours == nil && (!exact || strings.HasPrefix(task.ContainerSpec.Image, image) && int(task.ForceUpdate) == d.args.ForceUpdate) {
+		if ours == nil && (anyImage || strings.HasPrefix(task.ContainerSpec.Image, image)) && (len(inTasks) == 0 || d.live.Carries(service.Spec)) {
 			ours = &task
 		}
 		return ours != nil && reflect.DeepEqual(*ours, task)
 	}
 }
 
-// restorePlatforms undoes the provider's habit of overwriting declared platforms with the image's on create.
-func (d *deployment) restorePlatforms() (rollout.SwarmObservation, error) {
-	now, err := d.client.Observe(d.Context, d.args.Name)
-	if err != nil || now.Service == nil || d.before.Service != nil || !d.declaredPlatforms {
-		return now, err
+// Act undoes the provider's habit of overwriting declared platforms with the image's on create.
+func (d *deployment) Act() (bool, error) {
+	created := d.live.Last.Service
+	if d.Live != nil || created == nil || !d.declaredPlatforms {
+		return false, nil
 	}
-	spec := now.Service.Spec
-	placement := props.Or(spec.TaskTemplate.Placement, swarm.Placement{})
-	if slices.Equal(sorted(placementArgs(placement).Platforms), sorted(d.args.Placement.Platforms)) {
-		return now, nil
+	if slices.Equal(sorted(placementArgs(optional.Or(created.Spec.TaskTemplate.Placement, swarm.Placement{})).Platforms), sorted(d.args.Placement.Platforms)) {
+		return false, nil
 	}
-	placement.Platforms = props.Each[[]swarm.Platform](d.args.Placement.Platforms, func(platform string) swarm.Platform {
-		os, architecture, _ := strings.Cut(platform, "/")
-		return swarm.Platform{OS: os, Architecture: architecture}
+	d.describeWrite()
+	return true, d.live.Rewrite(d.Context, swarm.RegistryAuthFromSpec, func(live swarm.Service) *swarm.ServiceSpec {
+		placement := optional.Or(live.Spec.TaskTemplate.Placement, swarm.Placement{})
+		placement.Platforms = list.Map[[]swarm.Platform](d.args.Placement.Platforms, func(platform string) swarm.Platform {
+			os, architecture, _ := strings.Cut(platform, "/")
+			return swarm.Platform{OS: os, Architecture: architecture}
+		})
+		live.Spec.TaskTemplate.Placement = &placement
+		return &live.Spec
 	})
-	spec.TaskTemplate.Placement = &placement
-	return now, d.client.Update(d.Context, now.Service, spec, swarm.RegistryAuthFromSpec)
+}
+
+// Target gives no place for a service of a Compose file, whose fields are not in the stack file.
+func (d *deployment) Target() (version, place string) {
+	version = display.Show(d.Resolver.Value(d.args.Image))
+	if d.inputs == nil && d.Live != nil {
+		// Nothing has been compared yet, so this is about an owner's release.
+		version = d.Live.Version
+	}
+	if stack, ok := fields.Literal(d.args.Labels["com.docker.stack.namespace"]); !ok || !strings.HasPrefix(d.Key, stack+"_") {
+		place = d.Place()
+	}
+	return display.ShortImage(version), place
+}
+
+func (d *deployment) Conclude(ctx context.Context, report *rollout.Report, own bool) error {
+	if report == nil || !report.Failed() || report.Outcome == rollout.Removed {
+		return nil
+	}
+	if own {
+		repair, err := d.live.FinishRollback(ctx)
+		if err != nil {
+			repair = "Swarm's rollback undid only someone's scaling, and Truce could not go further back: " + err.Error()
+		}
+		if repair != "" {
+			report.Details = append(report.Details, repair)
+			return nil
+		}
+	}
+	report.Running += "; the service is left in place"
+	return nil
 }
 
 func publishedPorts(service *swarm.Service) map[string]int {

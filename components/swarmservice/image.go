@@ -9,10 +9,11 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/truce-iac/truce/internal/connect"
-	"github.com/truce-iac/truce/internal/liveswarm"
+	"github.com/truce-iac/truce/internal/optional"
+	liveswarm "github.com/truce-iac/truce/internal/platform/swarm"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
-	"github.com/truce-iac/truce/internal/run"
+	"github.com/truce-iac/truce/internal/program"
+	"github.com/truce-iac/truce/internal/resolve"
 )
 
 // canonical spells an image as Docker's client sends it.
@@ -24,10 +25,9 @@ func canonical(image string) string {
 	return reference.FamiliarString(reference.TagNameOnly(named))
 }
 
-// runsDeclaredImage allows for the digest that a tag was resolved to.
-func (d *deployment) runsDeclaredImage(live Args) bool {
-	declared, known := d.Resolver.String(d.args.Image)
-	running, _ := d.Resolver.String(live.Image)
+// isSameImage allows for the digest that a tag was resolved to.
+func (d *deployment) isSameImage(image pulumi.StringInput, running string) bool {
+	declared, known := d.Resolver.String(image)
 	tag, _, _ := strings.Cut(running, "@")
 	return known && (canonical(declared) == canonical(running) || canonical(declared) == canonical(tag))
 }
@@ -43,26 +43,26 @@ func (d *deployment) resolveImage(live *Args, again bool) {
 	}
 	image = canonical(image)
 	var platforms []string
-	lookUp := live == nil || !d.runsDeclaredImage(*live) || again && a.Owners.Image == ""
+	lookUp := live == nil || !d.isSameImage(a.Image, d.Live.Version) || again && a.Owners.Image == ""
 	if !lookUp {
-		image, _ = d.Resolver.String(live.Image)
-		platforms = live.Placement.Platforms
+		image, platforms = d.Live.Version, live.Placement.Platforms
 	}
 	if lookUp || !d.declaredPlatforms && d.liveLabel(platformsLabel) != "" {
 		manifest := d.manifest(image)
-		if platforms = manifest.Platforms; lookUp && manifest.Digest != "" && !strings.Contains(image, "@") {
+		platforms = manifest.Platforms
+		if lookUp && manifest.Digest != "" && !strings.Contains(image, "@") {
 			image += "@" + manifest.Digest
 		}
 	}
-	a.Image = props.Derive(d.Context, image, a.Image)
+	a.Image = resolve.Derive(d.Context, image, a.Image)
 	if !d.declaredPlatforms {
 		a.Placement.Platforms = platforms
 	}
 }
 
 func (d *deployment) manifest(image string) liveswarm.Manifest {
-	manifest, _ := run.Shared(d.Run, strings.Join([]string{"manifest", d.client.Daemon.Host, image, d.login.User, d.login.Password}, " "), func() (liveswarm.Manifest, error) {
-		return d.client.Inspect(d.Context, image, d.login), nil
+	manifest, _ := program.Shared(d.Run, strings.Join([]string{"manifest", d.live.Client.Daemon.Host, image, d.login.User, d.login.Password}, " "), func() (liveswarm.Manifest, error) {
+		return d.live.Client.Inspect(d.Context, image, d.login), nil
 	})
 	return manifest
 }
@@ -71,17 +71,17 @@ func (d *deployment) manifest(image string) liveswarm.Manifest {
 // Nodes that hold the image would hide the loss until a task moved. A digest shows that a registry served it.
 func (d *deployment) requireLogin() error {
 	image, _ := d.Resolver.String(d.args.Image)
-	if !d.plan.Exists || len(d.plan.Changes) == 0 || d.login.User != "" || !strings.Contains(image, "@") || !d.manifest(image).Denied {
+	if !d.Plan.Exists || len(d.Plan.Fields) == 0 || d.login.User != "" || !strings.Contains(image, "@") || !d.manifest(image).Denied {
 		return nil
 	}
 	return problem.List{{Field: "auth", Message: "the image's registry wants a login, and an update would erase the one that the service has; set auth, or run docker login"}}
 }
 
 func (d *deployment) liveLabel(name string) string {
-	if d.before.Service == nil {
+	if d.live.Before.Service == nil {
 		return ""
 	}
-	return d.before.Service.Spec.Labels[name]
+	return d.live.Before.Service.Spec.Labels[name]
 }
 
 // findLogin looks in the service's auth, the environment, docker:registryAuth and Docker's config, in that order.
@@ -105,7 +105,7 @@ func (d *deployment) findLogin() error {
 		}
 	}
 	if !d.ownLogin && (d.login.User == "" || d.login.Password == "") {
-		d.login, err = run.Shared(d.Run, "login "+d.client.Daemon.Host+" "+host, func() (connect.Login, error) { return connect.StoredLogin(d.client.Settings, host) })
+		d.login, err = program.Shared(d.Run, "login "+d.live.Client.Daemon.Host+" "+host, func() (connect.Login, error) { return connect.StoredLogin(d.live.Client.Settings, host) })
 	}
 	d.Secrets.Add(d.login.Password)
 	return err
@@ -118,25 +118,25 @@ func (d *deployment) loginProvider() ([]pulumi.ResourceOption, error) {
 		return nil, nil
 	}
 	name, opts := "registry-"+strings.ReplaceAll(d.registry, ":", "-"), []pulumi.ResourceOption{}
-	if base, explicit := d.ProviderURN("docker"); explicit {
+	if base := d.ProviderURN(); base != "" {
 		name += "-" + base.Name()
 	}
 	if d.ownLogin {
 		name, opts = d.Key+"-registry", append(opts, d.Parent())
 	}
-	provider, err := run.Shared(d.Run, "provider "+name, func() (*docker.Provider, error) {
-		daemon := d.client.Daemon
+	provider, err := program.Shared(d.Run, "provider "+name, func() (*docker.Provider, error) {
+		daemon := d.live.Client.Daemon
 		args := &docker.ProviderArgs{
-			Host: pulumi.String(daemon.Host), SshOpts: pulumi.ToStringArray(daemon.SSHOptions), CertPath: props.Text(daemon.CertPath),
-			Context: props.Text(d.client.Settings("context")), CaMaterial: props.Text(daemon.CAMaterial), CertMaterial: props.Text(daemon.CertMaterial),
+			Host: pulumi.String(daemon.Host), SshOpts: pulumi.ToStringArray(daemon.SSHOptions), CertPath: optional.Text(daemon.CertPath),
+			Context: optional.Text(d.live.Client.Settings("context")), CaMaterial: optional.Text(daemon.CAMaterial), CertMaterial: optional.Text(daemon.CertMaterial),
 			RegistryAuth: docker.ProviderRegistryAuthArray{docker.ProviderRegistryAuthArgs{
-				Address: pulumi.String(d.registry), Username: pulumi.String(d.login.User), Password: run.Secret(pulumi.String(d.login.Password)),
+				Address: pulumi.String(d.registry), Username: pulumi.String(d.login.User), Password: resolve.Secret(pulumi.String(d.login.Password)),
 			}},
 		}
 		if daemon.KeyMaterial != "" {
-			args.KeyMaterial = run.Secret(pulumi.String(daemon.KeyMaterial))
+			args.KeyMaterial = resolve.Secret(pulumi.String(daemon.KeyMaterial))
 		}
-		return docker.NewProvider(d.Pulumi(), name, args, opts...)
+		return docker.NewProvider(d.Pulumi, name, args, opts...)
 	})
 	return []pulumi.ResourceOption{pulumi.Provider(provider)}, err
 }

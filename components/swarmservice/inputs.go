@@ -12,7 +12,8 @@ import (
 	"github.com/pulumi/pulumi-docker/sdk/v4/go/docker"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/optional"
 	"github.com/truce-iac/truce/internal/units"
 )
 
@@ -26,7 +27,7 @@ const (
 // inputs maps a service to the provider's arguments. Blocks are sent even when empty, because the
 // provider keeps the old value of one that is left out.
 func (a Args) inputs() *docker.ServiceArgs {
-	mode := docker.ServiceModeArgs{Replicated: docker.ServiceModeReplicatedArgs{Replicas: pulumi.Int(props.Or(a.Replicas, 1))}}
+	mode := docker.ServiceModeArgs{Replicated: docker.ServiceModeReplicatedArgs{Replicas: pulumi.Int(optional.Or(a.Replicas, 1))}}
 	if a.Mode == "global" {
 		mode = docker.ServiceModeArgs{Global: pulumi.Bool(true)}
 	}
@@ -43,7 +44,7 @@ func (a Args) inputs() *docker.ServiceArgs {
 		RollbackConfig: docker.ServiceRollbackConfigArgs(a.RollbackConfig.inputs()),
 		EndpointSpec: docker.ServiceEndpointSpecArgs{
 			Mode:  pulumi.String(cmp.Or(a.EndpointMode, "vip")),
-			Ports: props.Each[docker.ServiceEndpointSpecPortArray](a.Ports, Port.inputs),
+			Ports: list.Map[docker.ServiceEndpointSpecPortArray](a.Ports, Port.inputs),
 		},
 	}
 }
@@ -55,10 +56,10 @@ func (a Args) taskSpec() docker.ServiceTaskSpecArgs {
 		Runtime:           pulumi.String("container"),
 		Resources:         a.Resources.inputs(),
 		Placement:         a.Placement.inputs(),
-		NetworksAdvanceds: props.Each[docker.ServiceTaskSpecNetworksAdvancedArray](a.Networks, Network.inputs),
+		NetworksAdvanceds: list.Map[docker.ServiceTaskSpecNetworksAdvancedArray](a.Networks, Network.inputs),
 		RestartPolicy: docker.ServiceTaskSpecRestartPolicyArgs{
 			Condition:   pulumi.String(cmp.Or(a.RestartPolicy.Condition, "any")),
-			Delay:       duration(props.Or(a.RestartPolicy.Delay, defaultRestartDelay)),
+			Delay:       duration(optional.Or(a.RestartPolicy.Delay, defaultRestartDelay)),
 			MaxAttempts: pulumi.Int(a.RestartPolicy.MaxAttempts),
 			Window:      duration(a.RestartPolicy.Window),
 		},
@@ -75,7 +76,7 @@ func (u UpdateConfig) inputs() docker.ServiceUpdateConfigArgs {
 		ratio += ".0"
 	}
 	return docker.ServiceUpdateConfigArgs{
-		Parallelism:     pulumi.Int(props.Or(u.Parallelism, 1)),
+		Parallelism:     pulumi.Int(optional.Or(u.Parallelism, 1)),
 		Delay:           duration(u.Delay),
 		FailureAction:   pulumi.String(cmp.Or(u.FailureAction, "pause")),
 		Monitor:         duration(cmp.Or(u.Monitor, defaultMonitor)),
@@ -86,7 +87,7 @@ func (u UpdateConfig) inputs() docker.ServiceUpdateConfigArgs {
 
 func (p Port) inputs() docker.ServiceEndpointSpecPortInput {
 	return docker.ServiceEndpointSpecPortArgs{
-		Name:          props.Text(p.Name),
+		Name:          optional.Text(p.Name),
 		Protocol:      pulumi.String(cmp.Or(p.Protocol, "tcp")),
 		TargetPort:    pulumi.Int(p.Target),
 		PublishedPort: pulumi.Int(p.Published),
@@ -106,9 +107,9 @@ func (n Network) inputs() docker.ServiceTaskSpecNetworksAdvancedInput {
 func (r Resources) inputs() docker.ServiceTaskSpecResourcesArgs {
 	var args docker.ServiceTaskSpecResourcesArgs
 	if r.Limits.CPUs > 0 || r.Limits.Memory > 0 {
-		args.Limits = docker.ServiceTaskSpecResourcesLimitsArgs{NanoCpus: r.Limits.nanoCPUs(), MemoryBytes: props.Number(r.Limits.Memory)}
+		args.Limits = docker.ServiceTaskSpecResourcesLimitsArgs{NanoCpus: r.Limits.nanoCPUs(), MemoryBytes: optional.Number(r.Limits.Memory)}
 	}
-	reserved := docker.ServiceTaskSpecResourcesReservationArgs{NanoCpus: r.Reservations.nanoCPUs(), MemoryBytes: props.Number(r.Reservations.Memory)}
+	reserved := docker.ServiceTaskSpecResourcesReservationArgs{NanoCpus: r.Reservations.nanoCPUs(), MemoryBytes: optional.Number(r.Reservations.Memory)}
 	var named, discrete []string
 	for _, resource := range r.Reservations.Generic {
 		if _, value, _ := strings.Cut(resource, "="); numericID.MatchString(value) {
@@ -126,14 +127,16 @@ func (r Resources) inputs() docker.ServiceTaskSpecResourcesArgs {
 	return args
 }
 
-func (a Amounts) nanoCPUs() pulumi.IntPtrInput { return props.Number(int64(math.Round(a.CPUs * 1e9))) }
+func (a Amounts) nanoCPUs() pulumi.IntPtrInput {
+	return optional.Number(int64(math.Round(a.CPUs * 1e9)))
+}
 
 func (p Placement) inputs() docker.ServiceTaskSpecPlacementArgs {
 	return docker.ServiceTaskSpecPlacementArgs{
 		Constraints: sorted(p.Constraints),
 		Prefs:       pulumi.ToStringArray(preferences(p.Preferences)),
 		MaxReplicas: pulumi.Int(p.MaxReplicasPerNode),
-		Platforms: props.Each[docker.ServiceTaskSpecPlacementPlatformArray](p.Platforms, func(platform string) docker.ServiceTaskSpecPlacementPlatformInput {
+		Platforms: list.Map[docker.ServiceTaskSpecPlacementPlatformArray](p.Platforms, func(platform string) docker.ServiceTaskSpecPlacementPlatformInput {
 			os, architecture, _ := strings.Cut(platform, "/")
 			return docker.ServiceTaskSpecPlacementPlatformArgs{Os: pulumi.String(os), Architecture: pulumi.String(architecture)}
 		}),
@@ -142,7 +145,7 @@ func (p Placement) inputs() docker.ServiceTaskSpecPlacementArgs {
 
 // preferences accepts the docker CLI's spread=LABEL as well as LABEL.
 func preferences(given []string) []string {
-	return props.Each[[]string](given, func(preference string) string { return strings.TrimPrefix(preference, "spread=") })
+	return list.Map[[]string](given, func(preference string) string { return strings.TrimPrefix(preference, "spread=") })
 }
 
 func duration(d time.Duration) pulumi.String { return pulumi.String(units.ShortDuration(d)) }

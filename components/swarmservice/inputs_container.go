@@ -10,7 +10,8 @@ import (
 	"github.com/pulumi/pulumi-docker/sdk/v4/go/docker"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/optional"
 )
 
 func (a Args) containerSpec() docker.ServiceTaskSpecContainerSpecArgs {
@@ -23,23 +24,23 @@ func (a Args) containerSpec() docker.ServiceTaskSpecContainerSpecArgs {
 		Labels:          labels,
 		Commands:        a.Command,
 		Args:            a.Args,
-		Hostname:        props.Text(a.Hostname),
+		Hostname:        optional.Text(a.Hostname),
 		Env:             a.Env,
-		Dir:             props.Text(a.Dir),
-		User:            props.Text(a.User),
+		Dir:             optional.Text(a.Dir),
+		User:            optional.Text(a.User),
 		Groups:          pulumi.ToStringArray(a.Groups),
-		ReadOnly:        props.Flag(a.ReadOnly),
-		StopSignal:      props.Text(a.StopSignal),
-		StopGracePeriod: duration(props.Or(a.StopGracePeriod, defaultStopGrace)),
+		ReadOnly:        optional.Flag(a.ReadOnly),
+		StopSignal:      optional.Text(a.StopSignal),
+		StopGracePeriod: duration(optional.Or(a.StopGracePeriod, defaultStopGrace)),
 		Isolation:       pulumi.String(cmp.Or(a.Isolation, "default")),
 		CapAdds:         capabilities(a.CapAdd),
 		CapDrops:        capabilities(a.CapDrop),
 		Sysctl:          pulumi.ToStringMap(a.Sysctls),
 		Privileges:      a.Privileges.inputs(),
-		Hosts:           props.Each[docker.ServiceTaskSpecContainerSpecHostArray](a.Hosts, hostInputs),
-		Mounts:          props.Each[docker.ServiceTaskSpecContainerSpecMountArray](a.Mounts, Mount.inputs),
-		Secrets:         props.Each[docker.ServiceTaskSpecContainerSpecSecretArray](a.Secrets, File.secretInputs),
-		Configs:         props.Each[docker.ServiceTaskSpecContainerSpecConfigArray](a.Configs, File.configInputs),
+		Hosts:           list.Map[docker.ServiceTaskSpecContainerSpecHostArray](a.Hosts, hostInputs),
+		Mounts:          list.Map[docker.ServiceTaskSpecContainerSpecMountArray](a.Mounts, Mount.inputs),
+		Secrets:         list.Map[docker.ServiceTaskSpecContainerSpecSecretArray](a.Secrets, File.secretInputs),
+		Configs:         list.Map[docker.ServiceTaskSpecContainerSpecConfigArray](a.Configs, File.configInputs),
 		Healthcheck: docker.ServiceTaskSpecContainerSpecHealthcheckArgs{
 			Tests:       pulumi.ToStringArray(healthTest(a.Healthcheck.Test)),
 			Interval:    duration(a.Healthcheck.Interval),
@@ -64,7 +65,7 @@ func healthTest(test []string) []string {
 
 // capabilities spells names as the docker CLI does.
 func capabilities(names []string) pulumi.StringArray {
-	return sorted(props.Each[[]string](names, func(name string) string {
+	return sorted(list.Map[[]string](names, func(name string) string {
 		if name = strings.ToUpper(name); name == "ALL" {
 			return name
 		}
@@ -90,13 +91,13 @@ func (p Privileges) inputs() docker.ServiceTaskSpecContainerSpecPrivilegesPtrInp
 		return nil
 	}
 	var args docker.ServiceTaskSpecContainerSpecPrivilegesArgs
-	if file := props.Text(p.CredentialSpec.File); file != nil {
+	if file := optional.Text(p.CredentialSpec.File); file != nil {
 		// The provider overwrites the file with whatever is in registry, even nothing.
 		args.CredentialSpec = docker.ServiceTaskSpecContainerSpecPrivilegesCredentialSpecArgs{File: file, Registry: file}
 	}
 	if s := p.SELinux; s != (SELinux{}) {
 		args.SeLinuxContext = docker.ServiceTaskSpecContainerSpecPrivilegesSeLinuxContextArgs{
-			Disable: props.Flag(s.Disable), User: props.Text(s.User), Role: props.Text(s.Role), Type: props.Text(s.Type), Level: props.Text(s.Level),
+			Disable: optional.Flag(s.Disable), User: optional.Text(s.User), Role: optional.Text(s.Role), Type: optional.Text(s.Type), Level: optional.Text(s.Level),
 		}
 	}
 	return args
@@ -112,7 +113,7 @@ func (m Mount) asSent() Mount {
 func (m Mount) inputs() docker.ServiceTaskSpecContainerSpecMountInput {
 	m = m.asSent()
 	args := docker.ServiceTaskSpecContainerSpecMountArgs{
-		Type: pulumi.String(cmp.Or(m.Type, "volume")), Source: props.Text(m.Source), Target: pulumi.String(m.Target), ReadOnly: props.Flag(m.ReadOnly),
+		Type: pulumi.String(cmp.Or(m.Type, "volume")), Source: optional.Text(m.Source), Target: pulumi.String(m.Target), ReadOnly: optional.Flag(m.ReadOnly),
 	}
 	if m.Bind != nil && m.Bind.Propagation != "" {
 		args.BindOptions = docker.ServiceTaskSpecContainerSpecMountBindOptionsArgs{Propagation: pulumi.String(m.Bind.Propagation)}
@@ -123,7 +124,7 @@ func (m Mount) inputs() docker.ServiceTaskSpecContainerSpecMountInput {
 			labels = append(labels, docker.ServiceTaskSpecContainerSpecMountVolumeOptionsLabelArgs{Label: pulumi.String(name), Value: pulumi.String(v.Labels[name])})
 		}
 		args.VolumeOptions = docker.ServiceTaskSpecContainerSpecMountVolumeOptionsArgs{
-			NoCopy: props.Flag(v.NoCopy), Labels: labels, DriverName: props.Text(v.Driver), DriverOptions: v.Options,
+			NoCopy: optional.Flag(v.NoCopy), Labels: labels, DriverName: optional.Text(v.Driver), DriverOptions: v.Options,
 		}
 	}
 	return args
@@ -156,5 +157,5 @@ func (f File) configInputs() docker.ServiceTaskSpecContainerSpecConfigInput {
 }
 
 func (f File) ownership() (uid, gid pulumi.String, mode pulumi.Int) {
-	return pulumi.String(cmp.Or(f.UID, "0")), pulumi.String(cmp.Or(f.GID, "0")), pulumi.Int(props.Or(f.Mode, 0o444))
+	return pulumi.String(cmp.Or(f.UID, "0")), pulumi.String(cmp.Or(f.GID, "0")), pulumi.Int(optional.Or(f.Mode, 0o444))
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/moby/moby/api/types/swarm"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/optional"
 )
 
 // FromSpec describes a running service, with defaults left out. It also names what the spec holds that
@@ -30,17 +31,17 @@ func FromSpec(spec swarm.ServiceSpec) (args Args, unsupported []string) {
 	if spec.Mode.Global != nil {
 		args.Mode = "global"
 	} else if spec.Mode.Replicated != nil {
-		args.Replicas = new(int(props.Or(spec.Mode.Replicated.Replicas, 1)))
+		args.Replicas = new(int(optional.Or(spec.Mode.Replicated.Replicas, 1)))
 	}
 	args.UpdateConfig, args.RollbackConfig = updateArgs(spec.UpdateConfig), updateArgs(spec.RollbackConfig)
-	endpoint := props.Or(spec.EndpointSpec, swarm.EndpointSpec{})
+	endpoint := optional.Or(spec.EndpointSpec, swarm.EndpointSpec{})
 	args.EndpointMode, args.Ports = unless("vip", endpoint.Mode), portArgs(endpoint.Ports)
-	args.Resources = resourceArgs(props.Or(task.Resources, swarm.ResourceRequirements{}))
-	args.Placement = placementArgs(props.Or(task.Placement, swarm.Placement{}))
+	args.Resources = resourceArgs(optional.Or(task.Resources, swarm.ResourceRequirements{}))
+	args.Placement = placementArgs(optional.Or(task.Placement, swarm.Placement{}))
 	if policy := task.RestartPolicy; policy != nil {
 		args.RestartPolicy = RestartPolicy{
 			Condition: unless("any", policy.Condition), Delay: unlessAt(defaultRestartDelay, policy.Delay),
-			MaxAttempts: int(props.Or(policy.MaxAttempts, 0)), Window: props.Or(policy.Window, 0),
+			MaxAttempts: int(optional.Or(policy.MaxAttempts, 0)), Window: optional.Or(policy.Window, 0),
 		}
 	}
 	for _, network := range task.Networks {
@@ -60,7 +61,7 @@ func containerArgs(c *swarm.ContainerSpec) Args {
 		Hostname: c.Hostname, Dir: c.Dir, User: c.User, Groups: c.Groups, ReadOnly: c.ReadOnly,
 		StopSignal: c.StopSignal, StopGracePeriod: unlessAt(defaultStopGrace, c.StopGracePeriod),
 		Isolation: unless("default", c.Isolation), CapAdd: c.CapabilityAdd, CapDrop: c.CapabilityDrop, Sysctls: c.Sysctls,
-		Mounts: props.Each[[]Mount](c.Mounts, mountArgs),
+		Mounts: list.Map[[]Mount](c.Mounts, mountArgs),
 	}
 	for _, variable := range c.Env {
 		name, value, _ := strings.Cut(variable, "=")
@@ -72,17 +73,17 @@ func containerArgs(c *swarm.ContainerSpec) Args {
 			args.Hosts = append(args.Hosts, name+":"+ip)
 		}
 	}
-	check := props.Or(c.Healthcheck, container.HealthConfig{})
+	check := optional.Or(c.Healthcheck, container.HealthConfig{})
 	args.Healthcheck = Healthcheck{Test: check.Test, Interval: check.Interval, Timeout: check.Timeout, StartPeriod: check.StartPeriod, Retries: check.Retries}
 	if dns := c.DNSConfig; dns != nil {
-		args.DNS = DNS{Nameservers: props.Each[[]string](dns.Nameservers, netip.Addr.String), Search: dns.Search, Options: dns.Options}
+		args.DNS = DNS{Nameservers: list.Map[[]string](dns.Nameservers, netip.Addr.String), Search: dns.Search, Options: dns.Options}
 	}
 	if privileges := c.Privileges; privileges != nil {
-		args.Privileges.SELinux = SELinux(props.Or(privileges.SELinuxContext, swarm.SELinuxContext{}))
-		args.Privileges.CredentialSpec.File = props.Or(privileges.CredentialSpec, swarm.CredentialSpec{}).File
+		args.Privileges.SELinux = SELinux(optional.Or(privileges.SELinuxContext, swarm.SELinuxContext{}))
+		args.Privileges.CredentialSpec.File = optional.Or(privileges.CredentialSpec, swarm.CredentialSpec{}).File
 	}
 	for _, secret := range c.Secrets {
-		args.Secrets = append(args.Secrets, fileArgs(secret.SecretID, secret.SecretName, props.Or(secret.File, swarm.SecretReferenceFileTarget{})))
+		args.Secrets = append(args.Secrets, fileArgs(secret.SecretID, secret.SecretName, optional.Or(secret.File, swarm.SecretReferenceFileTarget{})))
 	}
 	for _, config := range c.Configs {
 		if config.File != nil {
@@ -105,14 +106,14 @@ func mountArgs(m mount.Mount) Mount {
 		args.Bind = &BindOptions{Propagation: string(m.BindOptions.Propagation)}
 	}
 	if options := m.VolumeOptions; options != nil {
-		driver := props.Or(options.DriverConfig, mount.Driver{})
+		driver := optional.Or(options.DriverConfig, mount.Driver{})
 		args.Volume = &VolumeOptions{NoCopy: options.NoCopy, Labels: options.Labels, Driver: driver.Name, Options: pulumi.ToStringMap(driver.Options)}
 	}
 	return args
 }
 
 func portArgs(ports []swarm.PortConfig) []Port {
-	return props.Each[[]Port](ports, func(p swarm.PortConfig) Port {
+	return list.Map[[]Port](ports, func(p swarm.PortConfig) Port {
 		return Port{Name: p.Name, Protocol: unless("tcp", p.Protocol), Target: int(p.TargetPort), Published: int(p.PublishedPort), Mode: unless("ingress", p.PublishMode)}
 	})
 }
@@ -125,12 +126,12 @@ func updateArgs(config *swarm.UpdateConfig) UpdateConfig {
 	ratio, _ := strconv.ParseFloat(fmt.Sprint(config.MaxFailureRatio), 64)
 	return UpdateConfig{
 		Parallelism: unlessAt(1, new(int(config.Parallelism))), Delay: config.Delay, FailureAction: unless("pause", config.FailureAction),
-		Monitor: props.Or(unlessAt(defaultMonitor, &config.Monitor), 0), MaxFailureRatio: ratio, Order: unless("stop-first", config.Order),
+		Monitor: optional.Or(unlessAt(defaultMonitor, &config.Monitor), 0), MaxFailureRatio: ratio, Order: unless("stop-first", config.Order),
 	}
 }
 
 func resourceArgs(resources swarm.ResourceRequirements) Resources {
-	limits, reserved := props.Or(resources.Limits, swarm.Limit{}), props.Or(resources.Reservations, swarm.Resources{})
+	limits, reserved := optional.Or(resources.Limits, swarm.Limit{}), optional.Or(resources.Reservations, swarm.Resources{})
 	args := Resources{
 		Limits:       Amounts{CPUs: float64(limits.NanoCPUs) / 1e9, Memory: Bytes(limits.MemoryBytes)},
 		Reservations: Amounts{CPUs: float64(reserved.NanoCPUs) / 1e9, Memory: Bytes(reserved.MemoryBytes)},
@@ -161,22 +162,22 @@ func placementArgs(placement swarm.Placement) Placement {
 
 func unsupportedIn(spec swarm.ServiceSpec) []string {
 	c := cmp.Or(spec.TaskTemplate.ContainerSpec, &swarm.ContainerSpec{})
-	privileges := props.Or(c.Privileges, swarm.Privileges{})
-	credentials := props.Or(privileges.CredentialSpec, swarm.CredentialSpec{})
-	resources := props.Or(spec.TaskTemplate.Resources, swarm.ResourceRequirements{})
+	privileges := optional.Or(c.Privileges, swarm.Privileges{})
+	credentials := optional.Or(privileges.CredentialSpec, swarm.CredentialSpec{})
+	resources := optional.Or(spec.TaskTemplate.Resources, swarm.ResourceRequirements{})
 	anyMount := func(has func(mount.Mount) bool) bool { return slices.ContainsFunc(c.Mounts, has) }
 	var names []string
 	for name, present := range map[string]bool{
 		"job mode":                    spec.Mode.ReplicatedJob != nil || spec.Mode.GlobalJob != nil,
 		"plugin runtime":              spec.TaskTemplate.ContainerSpec == nil,
-		"init":                        props.Or(c.Init, false),
+		"init":                        optional.Or(c.Init, false),
 		"tty":                         c.TTY,
 		"open stdin":                  c.OpenStdin,
 		"ulimits":                     len(c.Ulimits) > 0,
 		"OOM score":                   c.OomScoreAdj != 0,
-		"PID limit":                   props.Or(resources.Limits, swarm.Limit{}).Pids != 0,
+		"PID limit":                   optional.Or(resources.Limits, swarm.Limit{}).Pids != 0,
 		"swap settings":               resources.SwapBytes != nil || resources.MemorySwappiness != nil,
-		"health check start interval": props.Or(c.Healthcheck, container.HealthConfig{}).StartInterval != 0,
+		"health check start interval": optional.Or(c.Healthcheck, container.HealthConfig{}).StartInterval != 0,
 		"seccomp or AppArmor":         privileges.Seccomp != nil || privileges.AppArmor != nil,
 		"no-new-privileges":           privileges.NoNewPrivileges,
 		"credential spec":             credentials.Registry != "" || credentials.Config != "",

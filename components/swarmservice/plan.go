@@ -12,10 +12,10 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
-	"github.com/truce-iac/truce/internal/note"
-	"github.com/truce-iac/truce/internal/props"
-	"github.com/truce-iac/truce/internal/rollout"
-	"github.com/truce-iac/truce/internal/run"
+	"github.com/truce-iac/truce/internal/change"
+	"github.com/truce-iac/truce/internal/lifecycle"
+	"github.com/truce-iac/truce/internal/optional"
+	"github.com/truce-iac/truce/internal/property"
 )
 
 // Labels that Truce puts on a service, only when it has something to remember.
@@ -36,67 +36,12 @@ const (
 	replicasPath = "mode.replicated.replicas"
 )
 
+// writeOnly lists the paths that Swarm does not give back, so that only the engine can compare them.
+var writeOnly = []string{"auth", "convergeConfig"}
+
 // replacing lists the paths that the provider, or for mode Swarm itself, cannot change in place.
 var replacing = []string{
 	"name", "mode.global", "taskSpec.containerSpec.labels", "taskSpec.containerSpec.hosts", "taskSpec.containerSpec.sysctl", "taskSpec.networksAdvanceds",
-}
-
-// adoptIgnoredPaths turns ignored paths into owners where the live value can be carried over.
-func (d *deployment) adoptIgnoredPaths() {
-	d.given = slices.Clone(d.Ignored)
-	owners := &d.args.Owners
-	owners.Image = cmp.Or(owners.Image, d.OwnerOf(imagePath))
-	owners.Replicas = cmp.Or(owners.Replicas, d.OwnerOf(replicasPath))
-	owners.Env = maps.Collect(maps.All(owners.Env))
-	d.Ignored = slices.DeleteFunc(d.Ignored, func(owned note.Owned) bool {
-		path, _ := resource.ParsePropertyPath(owned.Path)
-		if len(path) != 4 || !props.Below(owned.Path, envPath) {
-			return false
-		}
-		// The engine would bring back a variable that its owner has removed since the last refresh.
-		owners.Env[fmt.Sprint(path[3])] = owned.Owner
-		return true
-	})
-	own := func(path, owner string) {
-		if owner != "" {
-			d.plan.Owned = append(d.plan.Owned, note.Owned{Path: path, Owner: owner})
-		}
-	}
-	own(imagePath, owners.Image)
-	own(replicasPath, owners.Replicas)
-	for _, name := range slices.Sorted(maps.Keys(owners.Env)) {
-		own(resource.PropertyPath{"taskSpec", "containerSpec", "env", name}.String(), owners.Env[name])
-	}
-	d.Ignored = slices.DeleteFunc(d.Ignored, func(owned note.Owned) bool { return owned.Path == imagePath || owned.Path == replicasPath })
-}
-
-// keepOwned puts the live values of owned fields in place of the declared ones.
-func (d *deployment) keepOwned(live Args) {
-	a, owners := &d.args, d.args.Owners
-	if owners.Image != "" {
-		if !d.runsDeclaredImage(live) {
-			d.Keep(&d.plan, "image", owners.Image, live.Image, a.Image)
-		}
-		a.Image = live.Image
-	}
-	if owners.Replicas != "" && live.Replicas != nil && a.Mode != "global" {
-		d.Keep(&d.plan, "replicas", owners.Replicas, live.Replicas, props.Or(a.Replicas, 1))
-		a.Replicas = live.Replicas
-	}
-	a.Env = d.KeepVariables(&d.plan, "env ", owners.Env, live.Env, a.Env)
-}
-
-// ownedValues is a fingerprint of what others own in a service.
-func (d *deployment) ownedValues(service *swarm.Service) []resource.PropertyValue {
-	if service == nil {
-		return nil
-	}
-	live, _ := FromSpec(service.Spec)
-	tree := (&props.Resolver{Context: d.Context}).Value(live.inputs())
-	return props.Each[[]resource.PropertyValue](slices.Concat(d.plan.Owned, d.Ignored), func(owned note.Owned) resource.PropertyValue {
-		path, _ := resource.ParsePropertyPath(owned.Path)
-		return props.At(tree, path)
-	})
 }
 
 // compare fills in the plan, and returns the provider's arguments.
@@ -104,15 +49,20 @@ func (d *deployment) compare(live *Args, forced bool) *docker.ServiceArgs {
 	declaredForce := d.args.ForceUpdate
 	if live != nil {
 		// The counter follows the live one, so that docker service update --force is no drift.
-		live.ForceUpdate = int(d.before.Service.Spec.TaskTemplate.ForceUpdate)
+		live.ForceUpdate = int(d.live.Before.Service.Spec.TaskTemplate.ForceUpdate)
 		d.args.ForceUpdate = live.ForceUpdate
 		if forced {
 			d.args.ForceUpdate = max(declaredForce, live.ForceUpdate+1)
 		}
 		wanted := d.Resolver.Value(d.customized())
-		d.plan.Changes = d.Diff(&d.plan, d.Resolver.Value(live.inputs()), wanted)
-		// Swarm does not give these back, so only the engine can compare them.
-		d.plan.Changes = slices.DeleteFunc(d.plan.Changes, func(c props.Change) bool { return props.Below(c.Path, "auth") || props.Below(c.Path, "convergeConfig") })
+		for _, field := range change.Diff(d.Resolver.Value(live.inputs()), wanted, nil) {
+			switch owner := d.OwnerOf(field.Path); {
+			case owner != "":
+				d.Plan.Kept = append(d.Plan.Kept, change.Kept{Field: field, Owner: owner})
+			case !property.BelowAny(field.Path, writeOnly):
+				d.Plan.Fields = append(d.Plan.Fields, field)
+			}
+		}
 		d.findReplacement(*live)
 		d.planRetry()
 		d.explainRestart(wanted)
@@ -124,7 +74,7 @@ func (d *deployment) compare(live *Args, forced bool) *docker.ServiceArgs {
 	if d.declaredPlatforms {
 		d.args.Labels[platformsLabel] = pulumi.String("declared")
 	}
-	if len(d.args.Labels) == 0 && live != nil && len(d.before.Service.Spec.Labels) > 0 {
+	if len(d.args.Labels) == 0 && live != nil && len(d.live.Before.Service.Spec.Labels) > 0 {
 		d.args.Labels[keeperLabel] = pulumi.String("true")
 	}
 	return d.customized()
@@ -140,9 +90,9 @@ func (d *deployment) customized() *docker.ServiceArgs {
 
 func (d *deployment) changed(paths ...string) []string {
 	var names []string
-	for _, change := range d.plan.Changes {
-		if slices.ContainsFunc(paths, func(path string) bool { return props.Below(change.Path, path) }) {
-			names = append(names, change.Field)
+	for _, field := range d.Plan.Fields {
+		if property.BelowAny(field.Path, paths) {
+			names = append(names, field.Label)
 		}
 	}
 	return slices.Compact(names)
@@ -150,12 +100,12 @@ func (d *deployment) changed(paths ...string) []string {
 
 func (d *deployment) findReplacement(live Args) {
 	if from, to := cmp.Or(live.Mode, "replicated"), cmp.Or(d.args.Mode, "replicated"); from != to {
-		d.plan.Changes = slices.DeleteFunc(d.plan.Changes, func(c props.Change) bool { return props.Below(c.Path, "mode") })
-		d.plan.Changes = append(d.plan.Changes, props.Change{Field: "mode", From: from, To: to, Path: "mode.global"})
+		d.Plan.Fields = slices.DeleteFunc(d.Plan.Fields, func(c change.Field) bool { return property.Below(c.Path, "mode") })
+		d.Plan.Fields = append(d.Plan.Fields, change.Field{Label: "mode", From: property.Words(from), To: property.Words(to), Path: "mode.global"})
 	}
-	d.plan.Because = d.changed(replacing...)
+	d.Plan.Because = d.changed(replacing...)
 	if len(d.changed(mountsPath)) > 0 && d.mountsNeedReplacement(live) {
-		d.plan.Because = append(d.plan.Because, "mounts")
+		d.Plan.Because = append(d.Plan.Because, "mounts")
 	}
 }
 
@@ -164,8 +114,8 @@ func (d *deployment) findReplacement(live Args) {
 func (d *deployment) mountsNeedReplacement(live Args) bool {
 	anyLeft := func(from, to []Mount, matters func(VolumeOptions) bool) bool {
 		return slices.ContainsFunc(from, func(m Mount) bool {
-			return matters(props.Or(m.asSent().Volume, VolumeOptions{})) && !slices.ContainsFunc(to, func(other Mount) bool {
-				return props.Equal(d.Resolver.Value(m.inputs()), d.Resolver.Value(other.inputs()))
+			return matters(optional.Or(m.asSent().Volume, VolumeOptions{})) && !slices.ContainsFunc(to, func(other Mount) bool {
+				return property.Equal(d.Resolver.Value(m.inputs()), d.Resolver.Value(other.inputs()))
 			})
 		})
 	}
@@ -176,13 +126,13 @@ func (d *deployment) mountsNeedReplacement(live Args) bool {
 // planRetry makes sure that a rollout which failed is tried again, even when Pulumi's state already
 // holds the spec. The service's version has never been used as a counter value, so it is always a change.
 func (d *deployment) planRetry() {
-	service := d.before.Service
-	status := props.Or(service.UpdateStatus, swarm.UpdateStatus{})
+	service := d.live.Before.Service
+	status := optional.Or(service.UpdateStatus, swarm.UpdateStatus{})
 	touchesTasks := len(d.changed("taskSpec")) > 0
 	switch {
 	case touchesTasks && strings.HasPrefix(string(status.State), "rollback"):
 	case !touchesTasks && d.needsRetry():
-		d.plan.Changes = append(d.plan.Changes, props.Change{Field: "rollout", From: "failed", To: "tried again", Path: "taskSpec.forceUpdate"})
+		d.Plan.Fields = append(d.Plan.Fields, change.Field{Label: "rollout", From: property.Words("failed"), To: property.Words("tried again"), Path: "taskSpec.forceUpdate"})
 	default:
 		return
 	}
@@ -191,26 +141,25 @@ func (d *deployment) planRetry() {
 
 // needsRetry leaves an owner's release where it stalled: pushing it on would stop tasks that still serve.
 func (d *deployment) needsRetry() bool {
-	if d.args.Converge.Detach || !rollout.SwarmNeedsRetry(d.before) {
+	if d.args.Converge.Detach || !d.live.NeedsRetry() {
 		return false
 	}
-	return d.args.Owners.Image == "" || !slices.ContainsFunc(d.before.Tasks, func(task swarm.Task) bool {
-		return task.Status.State == swarm.TaskStateRunning && task.Spec.ContainerSpec.Image != d.before.Service.Spec.TaskTemplate.ContainerSpec.Image
-	})
+	_, serving, _ := d.Releaser()
+	return !serving
 }
 
 func (d *deployment) explainRestart(wanted resource.PropertyValue) {
-	variables := props.At(wanted, resource.PropertyPath{"taskSpec", "containerSpec", "env"})
+	variables := property.At(wanted, resource.PropertyPath{"taskSpec", "containerSpec", "env"})
 	switch {
-	case len(d.plan.Changes) == 0, len(d.plan.Because) > 0:
+	case len(d.Plan.Fields) == 0, len(d.Plan.Because) > 0:
 	case len(d.changed("taskSpec", "endpointSpec")) > len(d.changed("taskSpec.placement")):
-		d.plan.Restart = "tasks restart"
+		d.Plan.Act(change.Restart, "tasks restart")
 	case variables.IsObject() && len(variables.ObjectValue()) > 1:
-		d.plan.Restart = "tasks may restart: the Docker provider sends variables in random order"
+		d.Plan.Act(change.Restart, "tasks may restart: the Docker provider sends variables in random order")
 	case len(d.changed("taskSpec.placement")) > 0:
-		d.plan.Restart = "tasks restart if their node no longer qualifies"
-	case d.before.Service.Spec.TaskTemplate.ContainerSpec.Healthcheck == nil || d.before.Service.Spec.TaskTemplate.RestartPolicy == nil:
-		d.plan.Restart = "tasks restart once: the Docker provider spells out defaults that the service left unset"
+		d.Plan.Act(change.Restart, "tasks restart if their node no longer qualifies")
+	case d.live.Before.Service.Spec.TaskTemplate.ContainerSpec.Healthcheck == nil || d.live.Before.Service.Spec.TaskTemplate.RestartPolicy == nil:
+		d.Plan.Act(change.Restart, "tasks restart once: the Docker provider spells out defaults that the service left unset")
 	}
 }
 
@@ -220,6 +169,6 @@ func liveArgs(service *swarm.Service) (*Args, []string) {
 		return nil, nil
 	}
 	live, unsupported := FromSpec(service.Spec)
-	run.GuardVariables(live.Env)
+	lifecycle.GuardVariables(live.Env)
 	return &live, unsupported
 }

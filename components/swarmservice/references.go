@@ -3,15 +3,17 @@ package swarmservice
 import (
 	"cmp"
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
-	"strings"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
-	"github.com/truce-iac/truce/internal/liveswarm"
+	"github.com/truce-iac/truce/internal/list"
+	liveswarm "github.com/truce-iac/truce/internal/platform/swarm"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/property"
+	"github.com/truce-iac/truce/internal/resolve"
 )
 
 // resolveReferences finds the IDs of the existing networks, secrets and configs that are given by name.
@@ -24,7 +26,7 @@ func (d *deployment) resolveReferences() error {
 			return err
 		}
 	}
-	for kind, files := range map[liveswarm.Kind][]File{liveswarm.Secret: a.Secrets, liveswarm.Config: a.Configs} {
+	for kind, files := range map[liveswarm.ObjectKind][]File{liveswarm.Secret: a.Secrets, liveswarm.Config: a.Configs} {
 		for i := range files {
 			source, _ := d.Resolver.String(files[i].Source)
 			files[i].Target = cmp.Or(files[i].Target, source)
@@ -36,7 +38,7 @@ func (d *deployment) resolveReferences() error {
 	return missing.Err()
 }
 
-func (d *deployment) lookUp(missing *problem.List, kind liveswarm.Kind, index int, reference pulumi.StringInput, id *pulumi.StringInput) error {
+func (d *deployment) lookUp(missing *problem.List, kind liveswarm.ObjectKind, index int, reference pulumi.StringInput, id *pulumi.StringInput) error {
 	if *id != nil {
 		return nil
 	}
@@ -45,50 +47,60 @@ func (d *deployment) lookUp(missing *problem.List, kind liveswarm.Kind, index in
 		*id = reference
 		return nil
 	}
-	objects, err := d.client.Objects(d.Context, kind)
+	objects, err := d.live.Client.Objects(d.Context, kind)
 	if err != nil {
 		return err
 	}
 	at := slices.IndexFunc(objects, func(o liveswarm.Object) bool { return o.Name == name || kind == liveswarm.Network && o.ID == name })
 	if at >= 0 {
-		*id = props.Derive(d.Context, objects[at].ID, reference)
+		*id = resolve.Derive(d.Context, objects[at].ID, reference)
 		return nil
 	}
 	remedy := fmt.Sprintf("declare it under %ss, or create it first", kind)
-	if meant, ok := problem.Closest(name, props.Each[[]string](objects, func(o liveswarm.Object) string { return o.Name })); ok {
+	if meant, ok := problem.Closest(name, list.Map[[]string](objects, func(o liveswarm.Object) string { return o.Name })); ok {
 		remedy = fmt.Sprintf("did you mean %q?", meant)
 	}
 	missing.Addf(problem.Index(string(kind)+"s", index), "the Swarm has no %s named %q; %s", kind, name, remedy)
 	return nil
 }
 
-// noise is what the provider needs spelled out and a reader does not.
-var noise = regexp.MustCompile(`((secret|config)Id: [^,]+|file[UG]id: 0|fileMode: 292|publishedPort: 0), |, fileUid: 0\b`)
+// unremarkable maps what the provider needs spelled out and a reader does not to its usual value, or to nil for any.
+var unremarkable = map[resource.PropertyKey]any{"secretId": nil, "configId": nil, "fileUid": "0", "fileGid": "0", "fileMode": float64(0o444), "publishedPort": 0.0}
 
-// nameReferences rewrites the plan's changes to speak of names, where the provider speaks of IDs.
+// nameReferences rewrites the plan's fields to speak of names, where the provider speaks of IDs.
 func (d *deployment) nameReferences() error {
-	var pairs []string
+	names := map[string]resource.PropertyValue{}
 	if len(d.changed("taskSpec.networksAdvanceds")) > 0 {
-		networks, err := d.client.Objects(d.Context, liveswarm.Network)
+		networks, err := d.live.Client.Objects(d.Context, liveswarm.Network)
 		if err != nil {
 			return err
 		}
 		for _, network := range networks {
-			pairs = append(pairs, network.ID, network.Name)
+			names[network.ID] = resource.NewProperty(network.Name)
 		}
 	}
-	// A generated name differs from one preview to the next, and would void a saved plan.
-	for _, file := range slices.Concat(d.args.Secrets, d.args.Configs) {
-		if _, exists := d.Resolver.String(file.ID); !exists {
-			if name, known := d.Resolver.String(file.Source); known {
-				pairs = append(pairs, "Name: "+name+"}", "Name: (new)}", "configName: "+name+",", "configName: (new),")
+	rename := func(v resource.PropertyValue) resource.PropertyValue {
+		if id, _ := v.V.(string); !names[id].IsNull() {
+			return names[id]
+		}
+		object, _ := v.V.(resource.PropertyMap)
+		for id, name := range map[resource.PropertyKey]resource.PropertyKey{"secretId": "secretName", "configId": "configName"} {
+			// A generated name differs from one preview to the next.
+			if object[id].IsComputed() && !object[name].IsComputed() {
+				object[name] = resource.MakeComputed(resource.NewProperty("(new)"))
 			}
 		}
+		maps.DeleteFunc(object, func(key resource.PropertyKey, value resource.PropertyValue) bool {
+			usual, listed := unremarkable[key]
+			return listed && (usual == nil || usual == value.V)
+		})
+		return v
 	}
-	names := strings.NewReplacer(pairs...)
-	for i := range d.plan.Changes {
-		change := &d.plan.Changes[i]
-		change.From, change.To = noise.ReplaceAllString(names.Replace(change.From), ""), noise.ReplaceAllString(names.Replace(change.To), "")
+	for i, field := range d.Plan.Fields {
+		if property.BelowAny(field.Path, []string{"taskSpec.networksAdvanceds", "taskSpec.containerSpec.secrets", "taskSpec.containerSpec.configs", "endpointSpec"}) {
+			d.Plan.Fields[i].From = property.Of(property.Rewrite(field.From.PropertyValue, rename))
+			d.Plan.Fields[i].To = property.Of(property.Rewrite(field.To.PropertyValue, rename))
+		}
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ var (
 	serviceName = regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9_-]{0,61}[a-zA-Z0-9])?$`)
 	constraint  = regexp.MustCompile(`^\s*(?i:node\.(id|hostname|ip|role|platform\.(os|arch)|labels\.\S+?)|engine\.labels\.\S+?)\s*(==|!=)\s*[^=\s]`)
 	spreadLabel = regexp.MustCompile(`^(node|engine)\.labels\.\S+$`)
-	platform    = regexp.MustCompile(`^[a-z0-9]+/[a-z0-9_]*$`)
+	osAndArch   = regexp.MustCompile(`^[a-z0-9]+/[a-z0-9_]*$`)
 	generic     = regexp.MustCompile(`^[^=\s]+=[^=\s]+$`)
 	numericID   = regexp.MustCompile(`^[0-9]*$`)
 	windowsPath = regexp.MustCompile(`^([a-zA-Z]:|\\\\)`)
@@ -204,7 +204,7 @@ func (a Args) checkScheduling(found *problem.List) {
 	spread := preferences(a.Placement.Preferences)
 	each("placement.constraints", a.Placement.Constraints, constraint, "node.role==manager or node.labels.disk!=hdd")
 	each("placement.preferences", spread, spreadLabel, "node.labels.zone")
-	each("placement.platforms", a.Placement.Platforms, platform, "linux/amd64")
+	each("placement.platforms", a.Placement.Platforms, osAndArch, "linux/amd64")
 	if sent := providerOrder(spread); !slices.Equal(sent, spread) {
 		found.Addf("placement.preferences", "cannot be deployed in this order, because the Docker provider sends them as %s; use that order, or one preference", strings.Join(sent, ", "))
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/truce-iac/truce/internal/livefleet"
+	livefleet "github.com/truce-iac/truce/internal/platform/fleet"
 )
 
 const instancesPerPage = 150

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/truce-iac/truce/internal/livefleet"
+	livefleet "github.com/truce-iac/truce/internal/platform/fleet"
 )
 
 // Launched is the group of the hosts that are not yet provisioned.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/truce-iac/truce/internal/livefleet"
+	livefleet "github.com/truce-iac/truce/internal/platform/fleet"
 	"github.com/truce-iac/truce/internal/rollout"
 )
 

@@ -16,8 +16,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/truce-iac/truce/internal/livefleet"
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/optional"
+	livefleet "github.com/truce-iac/truce/internal/platform/fleet"
 	"github.com/truce-iac/truce/internal/rollout"
 	"github.com/truce-iac/truce/internal/units"
 )
@@ -45,7 +46,7 @@ type waiter struct {
 func (s Source) Wait(ctx context.Context, show func(string)) (Inventory, error) {
 	timeout := cmp.Or(s.SSH.Timeout, defaultWait)
 	if len(s.Groups) > 0 {
-		timeout = slices.Max(props.Each[[]time.Duration](s.Groups, func(g Group) time.Duration { return cmp.Or(s.SSH.Timeout, g.SSH.Timeout, defaultWait) }))
+		timeout = slices.Max(list.Map[[]time.Duration](s.Groups, func(g Group) time.Duration { return cmp.Or(s.SSH.Timeout, g.SSH.Timeout, defaultWait) }))
 	}
 	w := &waiter{Source: s, probed: map[string]string{}}
 	verdict, err := rollout.Watch{Observe: w.observe, Show: show, Interval: livefleet.PollInterval, Timeout: timeout}.Run(ctx)
@@ -107,7 +108,7 @@ func (w *waiter) probe(ctx context.Context, hosts []Host) {
 	probes.SetLimit(probesAtOnce)
 	for n, h := range hosts {
 		earlier, asked := w.probed[h.ID]
-		if asked && earlier == "" || !props.Or(h.SSH.Probe, true) {
+		if asked && earlier == "" || !optional.Or(h.SSH.Probe, true) {
 			continue
 		}
 		probes.Go(func() error {

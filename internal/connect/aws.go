@@ -45,6 +45,9 @@ func (a AWS) Endpoint(current *string, names ...string) *string {
 
 // NewAWS follows the aws:* settings, then the SDK's usual variables and files.
 func NewAWS(ctx context.Context, settings Settings) (AWS, error) {
+	if standIns, ok := StandInsOf(ctx); ok {
+		return AWS{Config: standIns.AWS}, nil
+	}
 	options, err := loadOptions(settings)
 	if err != nil {
 		return AWS{}, err

@@ -66,6 +66,9 @@ func (f *Folder) Bytes(name string) ([]byte, error) {
 	return data, nil
 }
 
+// Assume makes later reads of a file return data, so that an edit can be tried before it is saved.
+func (f *Folder) Assume(name string, data []byte) { f.files.Store(name, data) }
+
 // Text returns a file as UTF-8 with LF line ends, however it was saved.
 func (f *Folder) Text(name string) ([]byte, error) {
 	data, err := f.Bytes(name)

@@ -1,9 +1,12 @@
 package project
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -109,4 +112,18 @@ func (c Config) Sealed(prefixes ...string) bool {
 		}
 	}
 	return c.Imports
+}
+
+// SecretsDigest stands for the encrypted values as the files hold them. It is empty if there are none.
+func (c Config) SecretsDigest() string {
+	var text string
+	for _, key := range slices.Sorted(maps.Keys(c.Values)) {
+		if value := c.Values[key]; value.Secret {
+			text += key + value.Text
+		}
+	}
+	if text == "" {
+		return ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
 }

@@ -1,5 +1,5 @@
-// Package rollout decides from observations whether a deployment is running, and why not.
-// The judges do no I/O and read no clock: the same observations give the same verdicts.
+// Package rollout holds the verdicts that the platforms' judges give, and the loop that feeds a judge.
+// A judge does no I/O and reads no clock: the same observations give the same verdicts.
 package rollout
 
 import (
@@ -7,6 +7,14 @@ import (
 	"fmt"
 	"strings"
 	"time"
+)
+
+// What the judges have in common.
+const (
+	CrashesToGiveUp = 3
+	// RecoveryMargin is how much a task must outlive its failed predecessor by, to count as recovered.
+	RecoveryMargin = 2 * time.Second
+	KilledExitCode = 137
 )
 
 // Outcome is how a rollout stands.
@@ -52,6 +60,8 @@ type Verdict struct {
 	Cause  *Cause
 	// Running says what serves now.
 	Running string
+	// Details and Logs are evidence, which is gathered only for a last verdict.
+	Details, Logs []string
 }
 
 // Report is the end of a watch, or a diagnosis.
@@ -68,7 +78,7 @@ type Report struct {
 
 // Report turns the last verdict into a report. place is the service's path in the stack file, if it has one.
 func (v Verdict) Report(service, place, target string, elapsed time.Duration) Report {
-	report := Report{Service: service, Target: target, Outcome: v.Outcome, Seconds: elapsed.Round(100 * time.Millisecond).Seconds(), Running: v.Running}
+	report := Report{Service: service, Target: target, Outcome: v.Outcome, Seconds: elapsed.Round(100 * time.Millisecond).Seconds(), Running: v.Running, Details: v.Details, Logs: v.Logs}
 	if v.Cause != nil {
 		cause := *v.Cause
 		if place != "" {
@@ -127,7 +137,8 @@ func (r Report) Lines() []string {
 	return lines
 }
 
-func containsAny(text string, fragments ...string) bool {
+// ContainsAny reports whether text holds one of the fragments, in any case.
+func ContainsAny(text string, fragments ...string) bool {
 	text = strings.ToLower(text)
 	for _, fragment := range fragments {
 		if strings.Contains(text, strings.ToLower(fragment)) {
@@ -137,14 +148,14 @@ func containsAny(text string, fragments ...string) bool {
 	return false
 }
 
-// stopwatch measures how long a condition has held across observations.
-type stopwatch struct {
+// Stopwatch measures how long a condition has held across observations.
+type Stopwatch struct {
 	what  string
 	since time.Time
 }
 
-// held returns how long the condition has been what it is now.
-func (s *stopwatch) held(what string, now time.Time) time.Duration {
+// Held returns how long the condition has been what it is now.
+func (s *Stopwatch) Held(what string, now time.Time) time.Duration {
 	if s.what != what || s.since.IsZero() {
 		s.what, s.since = what, now
 	}

@@ -31,7 +31,7 @@ func (w Watch) Run(ctx context.Context) (Verdict, error) {
 	}
 	var last Verdict
 	var unread error
-	shown := display{show: w.Show, began: time.Now()}
+	shown := progressLog{show: w.Show, began: time.Now()}
 	lastRead := time.Now().Add(w.Delay)
 	for pause := w.Delay; Sleep(deadline, pause); pause = w.Interval {
 		verdict, err := w.Observe(deadline)
@@ -71,15 +71,15 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// display prints what changed, and a sign of life when nothing does.
-type display struct {
+// progressLog prints what changed, and a sign of life when nothing does.
+type progressLog struct {
 	show            func(string)
 	progress        string
 	cause           Kind
 	began, lastLine time.Time
 }
 
-func (d *display) update(v Verdict, now time.Time) {
+func (d *progressLog) update(v Verdict, now time.Time) {
 	for _, event := range v.Events {
 		d.show(event)
 	}

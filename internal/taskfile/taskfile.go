@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/truce-iac/truce/internal/decode"
-	"github.com/truce-iac/truce/internal/liveecs"
+	liveecs "github.com/truce-iac/truce/internal/platform/ecs"
 	"github.com/truce-iac/truce/internal/problem"
 )
 

@@ -10,7 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/truce-iac/truce/internal/liveecs"
+	"github.com/truce-iac/truce/internal/platform"
+	liveecs "github.com/truce-iac/truce/internal/platform/ecs"
 	"github.com/truce-iac/truce/internal/rollout"
 	"github.com/truce-iac/truce/sandbox/control"
 )
@@ -30,8 +31,12 @@ func TestAHundredRolloutsStayInsideRateLimits(t *testing.T) {
 	var watches errgroup.Group
 	for i := range 100 {
 		watches.Go(func() error {
-			watch := client.Watch(liveecs.Ref{Cluster: hollowCluster, Name: fmt.Sprint(p.name, "-", i)}, &rollout.ECSJudge{Revision: revision}, 0, &rollout.ECSObservation{})
-			watch.Show = func(string) {}
+			service := client.NewService()
+			if _, err := service.Read(t.Context(), platform.Address{Cluster: hollowCluster, Name: fmt.Sprint(p.name, "-", i)}); err != nil {
+				return err
+			}
+			watch := service.Watch(false)
+			watch.Timeout, watch.Show = liveecs.Kind.Timeout, func(string) {}
 			verdict, err := watch.Run(context.Background())
 			assert.Equal(t, rollout.Healthy, verdict.Outcome)
 			return err

@@ -12,14 +12,16 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/truce-iac/truce/components/ecsservice"
-	"github.com/truce-iac/truce/internal/liveecs"
+	"github.com/truce-iac/truce/internal/optional"
+	"github.com/truce-iac/truce/internal/platform"
+	liveecs "github.com/truce-iac/truce/internal/platform/ecs"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/property"
 	"github.com/truce-iac/truce/internal/taskfile"
 )
 
 // ECSService describes a service and the revision that it runs.
-func ECSService(ctx context.Context, client *liveecs.Client, ref liveecs.Ref) ([]Entry, error) {
+func ECSService(ctx context.Context, client *liveecs.Client, ref platform.Address) ([]Entry, error) {
 	service, err := client.Service(ctx, ref)
 	if err != nil {
 		return nil, err
@@ -45,12 +47,12 @@ func ECSService(ctx context.Context, client *liveecs.Client, ref liveecs.Ref) ([
 		entry.Unsupported = append(entry.Unsupported, "an inactive revision")
 	}
 	leaveTaskAsItIs(&args)
-	autoscaled, err := client.Autoscaled(ctx, ref)
-	if autoscaled {
+	scaling, err := client.ScalingTarget(ctx, ref)
+	if scaling != nil {
 		args.Owners.Replicas = "autoscaler"
 	}
 	entry.Args = args
-	entry.IDs = map[string]string{props.ECSService: ref.ClusterName() + "/" + ref.Name, props.TaskDefinition: aws.ToString(definition.TaskDefinitionArn)}
+	entry.IDs = map[string]string{property.ECSService: ref.ClusterName() + "/" + ref.Name, property.TaskDefinition: aws.ToString(definition.TaskDefinitionArn)}
 	return []Entry{entry}, err
 }
 
@@ -64,13 +66,13 @@ func leaveTaskAsItIs(args *ecsservice.Args) {
 		args.Family = ""
 	}
 	for i := range args.Containers {
-		if props.Or(args.Containers[i].Essential, true) {
+		if optional.Or(args.Containers[i].Essential, true) {
 			args.Containers[i].Essential = nil
 		}
 	}
 }
 
-func serviceArgs(s *types.Service, ref liveecs.Ref) ecsservice.Args {
+func serviceArgs(s *types.Service, ref platform.Address) ecsservice.Args {
 	args := ecsservice.Args{
 		Name: ref.Name, Cluster: pulumi.String(ref.ClusterName()), LaunchType: string(s.LaunchType),
 		Exec: s.EnableExecuteCommand, ManagedTags: s.EnableECSManagedTags, Tags: pulumi.StringMap{},
@@ -101,13 +103,13 @@ func addScheduling(args *ecsservice.Args, s *types.Service) {
 	} else {
 		args.Replicas = new(int(s.DesiredCount))
 	}
-	if low := props.Or(rolling.MinimumHealthyPercent, usualLow); low != usualLow {
+	if low := optional.Or(rolling.MinimumHealthyPercent, usualLow); low != usualLow {
 		args.MinimumHealthyPercent = new(int(low))
 	}
-	if high := props.Or(rolling.MaximumPercent, usualHigh); high != usualHigh {
+	if high := optional.Or(rolling.MaximumPercent, usualHigh); high != usualHigh {
 		args.MaximumPercent = new(int(high))
 	}
-	if breaker := props.Or(rolling.DeploymentCircuitBreaker, types.DeploymentCircuitBreaker{}); !breaker.Enable {
+	if breaker := optional.Or(rolling.DeploymentCircuitBreaker, types.DeploymentCircuitBreaker{}); !breaker.Enable {
 		args.CircuitBreaker = new(false)
 	} else if !breaker.Rollback {
 		args.Converge.OnFailure = "leave"

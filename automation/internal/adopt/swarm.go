@@ -12,9 +12,9 @@ import (
 
 	"github.com/truce-iac/truce/components/swarmservice"
 	"github.com/truce-iac/truce/internal/fields"
-	"github.com/truce-iac/truce/internal/liveswarm"
+	liveswarm "github.com/truce-iac/truce/internal/platform/swarm"
 	"github.com/truce-iac/truce/internal/problem"
-	"github.com/truce-iac/truce/internal/props"
+	"github.com/truce-iac/truce/internal/property"
 )
 
 // Entry is one service, ready to be written and imported.
@@ -77,7 +77,7 @@ func swarmEntries(ctx context.Context, client *liveswarm.Client, services []swar
 		}
 		entries = append(entries, Entry{
 			Section: "swarm", Key: strings.TrimPrefix(service.Spec.Name, prefix), Args: args,
-			IDs: map[string]string{props.SwarmService: service.ID}, Unsupported: unsupported,
+			IDs: map[string]string{property.SwarmService: service.ID}, Unsupported: unsupported,
 		})
 	}
 	return entries, nil

@@ -3,6 +3,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -60,8 +61,8 @@ func (t Text) Changes(r *automation.Result) {
 			t.Linef(mark.colour, "%s %s: %s", mark.sign, change.Key, Headline(change))
 		}
 		for _, field := range change.Fields {
-			if change.Op == automation.Create {
-				t.Linef(Plain, "    %s %s", field.Field, field.To)
+			if change.Op == automation.Create || change.Op == automation.Delete {
+				t.Linef(Plain, "    %s %s", field.Field, cmp.Or(field.To, field.From))
 			} else {
 				t.Linef(Yellow, "~ %s: %s", change.Key, field)
 			}
@@ -132,9 +133,11 @@ func (t Text) Rollouts(r *automation.Result, all bool) {
 		changed := slices.ContainsFunc(r.Changes(), func(c automation.Resource) bool { return c.Key == rollout.Service })
 		lines, colour := rollout.Lines(), Red
 		if !rollout.Failed() {
-			if colour = Green; !all && !changed {
+			if !all && !changed {
 				continue
-			} else if !all {
+			}
+			colour = Green
+			if !all {
 				lines = lines[:1]
 			}
 		}

@@ -216,6 +216,7 @@ func (s *service) tripBreaker() {
 	s.event("rolling back to deployment %s.", *good.Id)
 	good.Settings.restore(&s.Service)
 	s.promote(good)
+	s.moveHistory(types.ServiceDeploymentStatusInProgress, types.ServiceDeploymentStatusRollbackInProgress)
 }
 
 func (s *service) lastCompleted() *deployment {
@@ -251,7 +252,8 @@ func (s *service) reportSteadyState() {
 	if d.RolloutState == types.DeploymentRolloutStateInProgress {
 		d.enter(types.DeploymentRolloutStateCompleted, "ECS deployment %s completed.", *d.Id)
 		s.event("(deployment %s) deployment completed.", *d.Id)
-		s.Completed = append(s.Completed, *d.TaskDefinition)
+		s.moveHistory(types.ServiceDeploymentStatusInProgress, types.ServiceDeploymentStatusSuccessful)
+		s.moveHistory(types.ServiceDeploymentStatusRollbackInProgress, types.ServiceDeploymentStatusRollbackSuccessful)
 	}
 	s.event("has reached a steady state.")
 }

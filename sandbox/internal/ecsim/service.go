@@ -17,8 +17,8 @@ type service struct {
 	ClientToken string
 	// Rollouts has the primary deployment first, and then the newest.
 	Rollouts []*deployment
-	// Completed holds the task definition of each deployment that completed, oldest first.
-	Completed []string
+	// History has the oldest first.
+	History []serviceDeployment
 	// Stack is set if CloudFormation made the service.
 	Stack *stackDeclaration
 
@@ -53,6 +53,8 @@ func (s *service) deploy() {
 	}
 	d.enter(types.DeploymentRolloutStateInProgress, "ECS deployment %s in progress.", *d.Id)
 	s.promote(d)
+	s.moveHistory(types.ServiceDeploymentStatusInProgress, types.ServiceDeploymentStatusStopped)
+	s.History = append(s.History, serviceDeployment{*s.TaskDefinition, *d.CreatedAt, types.ServiceDeploymentStatusInProgress})
 }
 
 func (s *service) promote(d *deployment) {

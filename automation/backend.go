@@ -1,0 +1,125 @@
+package automation
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/util/ciutil"
+
+	"github.com/truce-iac/truce/internal/engine"
+	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/project"
+	"github.com/truce-iac/truce/internal/update"
+)
+
+// backend is a stack's way to the engine and to its state. Neither is touched until it is needed.
+type backend struct {
+	*files
+	driver *Driver
+	stack  *engine.Stack
+}
+
+// withBackend runs a command on a stack of the project.
+func (d *Driver) withBackend(ctx context.Context, stack string, command func(*backend) error) (*Result, error) {
+	return d.with(ctx, stack, func(j *journal) error {
+		b, err := d.openBackend(j)
+		if err != nil {
+			return err
+		}
+		return command(b)
+	})
+}
+
+func (d *Driver) openBackend(j *journal) (*backend, error) {
+	f, err := d.openFiles(j)
+	return &backend{files: f, driver: d}, err
+}
+
+// connect finds the engine and the backend. It starts nothing on the stack.
+func (b *backend) connect(ctx context.Context) error {
+	if b.stack != nil {
+		return nil
+	}
+	url := b.project.Backend()
+	if url == "" {
+		return problem.Errorf("no state backend is set; run pulumi login, set PULUMI_BACKEND_URL, or add backend.url to %s", b.project.File)
+	}
+	if strings.HasPrefix(url, "file://") && inCI() {
+		b.Warn("state is in a local file backend, and will be lost when this CI job ends; use a shared one, such as PULUMI_BACKEND_URL=s3://BUCKET")
+	}
+	cli, err := b.driver.pulumi(ctx)
+	if err == nil {
+		b.stack = &engine.Stack{CLI: cli, Project: b.project, Dir: b.project.Dir, Name: b.name, Env: b.driver.environment(), Backend: url}
+	}
+	return err
+}
+
+// inCI also believes the CI variable, which Pulumi's list of systems does not.
+func inCI() bool {
+	generic, _ := strconv.ParseBool(os.Getenv("CI"))
+	return generic || ciutil.IsCI()
+}
+
+// unseal has the engine decrypt the config, if any key with one of the prefixes needs that.
+func (b *backend) unseal(ctx context.Context, prefixes ...string) error {
+	if !b.config.Sealed(prefixes...) {
+		return nil
+	}
+	if err := b.connect(ctx); err != nil {
+		return err
+	}
+	values, err := b.stack.Config(ctx)
+	if err != nil {
+		return err
+	}
+	maps.Copy(b.config.Values, values)
+	for _, value := range values {
+		if value.Secret {
+			b.secrets.Add(value.Text)
+		}
+	}
+	return nil
+}
+
+// prepare readies a command that runs the program.
+func (b *backend) prepare(ctx context.Context) error {
+	if err := b.loadAll(); err != nil {
+		return err
+	}
+	if err := b.connect(ctx); err != nil || b.inline() != nil {
+		return err
+	}
+	// An inline program hands over the secrets to mask. For any other, the engine is asked.
+	if err := b.unseal(ctx, ""); !errors.Is(err, engine.ErrNoStack) {
+		return err
+	}
+	return nil
+}
+
+// reviewer needs a backend that is connected.
+func (b *backend) reviewer() *update.Reviewer {
+	options := b.driver.options
+	reading, writing := 20*time.Minute, 2*time.Hour
+	if b.runsStackFile() {
+		// The AWS provider takes a minute or two to accept that a service is gone.
+		reading, writing = 5*time.Minute, 30*time.Minute
+	}
+	reviewer := &update.Reviewer{
+		Runner: update.Runner{
+			Engine: b.stack, Journal: b.journal, Secrets: b.secrets, Program: b.inline(), Parallel: options.Parallel,
+			PreviewStall: cmp.Or(options.StallTimeout, reading), UpdateStall: cmp.Or(options.StallTimeout, writing),
+		},
+		Stack: b.name, Policy: b.policy, Fingerprints: b.fingerprints(),
+		Config: func() (project.Config, error) { return b.project.Config(b.name) },
+	}
+	if b.file != nil {
+		reviewer.Locate = b.file.Locate
+	}
+	return reviewer
+}

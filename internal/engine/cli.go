@@ -1,0 +1,148 @@
+// Package engine runs the Pulumi CLI through the Automation API and folds its events into a transcript.
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/blang/semver"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto"
+)
+
+// Version is the Pulumi that Truce is tested with, and installs. Components need its resource hooks.
+var Version = semver.MustParse("3.277.0")
+
+const (
+	// The engine and its providers are short-lived, and spend much of that life collecting garbage.
+	lazyCollector  = "GOGC=400"
+	installTimeout = 5 * time.Minute
+	versionTimeout = 30 * time.Second
+	// After a second interrupt the CLI abandons its steps and unlocks; this is how long that may take.
+	abandonWithin = 3 * time.Second
+)
+
+// CLI is an auto.PulumiCommand that gives an interrupted engine time to finish its steps. The SDK's own
+// kills it after ten seconds.
+type CLI struct {
+	// Grace is the time between an interrupt and a forced stop, and Force cuts it short.
+	Grace time.Duration
+	Force <-chan struct{}
+
+	path    string
+	version semver.Version
+}
+
+// Find returns a recent enough pulumi from PATH or from an earlier install, or installs one.
+func Find(ctx context.Context, tell func(string)) (*CLI, error) {
+	home, _ := os.UserHomeDir()
+	root := filepath.Join(home, ".pulumi", "versions", Version.String())
+	situation := "pulumi is not on PATH"
+	for _, name := range []string{"pulumi", filepath.Join(root, "bin", "pulumi")} {
+		cli, err := probe(ctx, name)
+		if err == nil && cli.version.GTE(Version) {
+			return cli, nil
+		}
+		if err == nil {
+			situation = fmt.Sprintf("%s is v%s, which is too old", cli.path, cli.version)
+		}
+	}
+	remedy := fmt.Sprintf("install Pulumi v%s or later: curl -fsSL https://get.pulumi.com | sh -s -- --version %[1]s", Version)
+	if os.Getenv("TRUCE_NO_INSTALL") != "" {
+		return nil, fmt.Errorf("%s; %s", situation, remedy)
+	}
+	tell(fmt.Sprintf("%s; installing v%s in %s", situation, Version, root))
+	ctx, cancel := context.WithTimeout(ctx, installTimeout)
+	defer cancel()
+	if _, err := auto.InstallPulumiCommand(ctx, &auto.PulumiCommandOptions{Version: Version, Root: root}); err != nil {
+		return nil, fmt.Errorf("%s, and installing it failed (%w); %s", situation, err, remedy)
+	}
+	return probe(ctx, filepath.Join(root, "bin", "pulumi"))
+}
+
+func probe(ctx context.Context, name string) (*CLI, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, path, "version")
+	cmd.Env, cmd.WaitDelay = append(os.Environ(), "PULUMI_SKIP_UPDATE_CHECK=true"), time.Second
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, err
+	}
+	version, err := semver.ParseTolerant(strings.TrimSpace(string(out)))
+	return &CLI{path: path, version: version}, err
+}
+
+// Version implements auto.PulumiCommand.
+func (c *CLI) Version() semver.Version { return c.version }
+
+// Run implements auto.PulumiCommand.
+func (c *CLI) Run(ctx context.Context, dir string, stdin io.Reader, _, _ []io.Writer, env []string, args ...string) (stdout, stderr string, code int, err error) {
+	op, isOperation := ctx.Value(operationKey{}).(*operation)
+	var out, errOut bytes.Buffer
+	cmd := exec.Command(c.path, slices.Concat([]string{"--non-interactive", "--color=never"}, args)...) //nolint:noctx // stopped below, gently
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, stdin, &out, &errOut, abandonWithin
+	// Later entries win, so the user's own GOGC stands.
+	cmd.Env = slices.Concat([]string{lazyCollector}, os.Environ(), env, []string{"PULUMI_AUTOMATION_API=true", "PULUMI_SKIP_UPDATE_CHECK=true"})
+	if isOperation {
+		cmd.Stdout = io.Discard
+	}
+	detach(cmd)
+	if err = context.Cause(ctx); err == nil {
+		if err = cmd.Start(); err == nil {
+			err = c.wait(ctx, cmd)
+		}
+	}
+	if isOperation {
+		op.ran, op.err, op.stderr = true, err, errOut.String()
+		err = errOperationRan
+	}
+	return out.String(), errOut.String(), cmd.ProcessState.ExitCode(), err
+}
+
+func (c *CLI) wait(ctx context.Context, cmd *exec.Cmd) error {
+	done := make(chan error, 1)
+	go func() {
+		// A plugin that outlives the CLI may hold its pipes open, which is no failure.
+		if err := cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
+			done <- err
+		}
+		close(done)
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+	}
+	grace := c.Grace
+	if op, ok := ctx.Value(operationKey{}).(*operation); !ok || op.readOnly || errors.Is(context.Cause(ctx), ErrStalled) {
+		grace = time.Second
+	}
+	interrupt(cmd.Process)
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(grace):
+	case <-c.Force:
+	}
+	interrupt(cmd.Process)
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(abandonWithin):
+		_ = cmd.Process.Kill()
+		return <-done
+	}
+}

@@ -1,0 +1,30 @@
+package engine
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+)
+
+// IsProvider reports a provider resource, which stands for nothing live.
+func IsProvider(urn resource.URN) bool {
+	return strings.HasPrefix(string(urn.Type()), "pulumi:providers:")
+}
+
+var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
+
+// Noun turns a resource's type into words: "task definition".
+func Noun(urn resource.URN) string {
+	name := string(urn.Type())
+	name = strings.Replace(name[strings.LastIndex(name, ":")+1:], "ServiceConfig", "Config", 1)
+	return strings.ToLower(wordStart.ReplaceAllString(name, "$1 $2"))
+}
+
+// Subject is a resource's name, or "" for the stack as a whole.
+func Subject(urn resource.URN) string {
+	if !urn.IsValid() || urn.QualifiedType() == resource.RootStackType {
+		return ""
+	}
+	return urn.Name()
+}

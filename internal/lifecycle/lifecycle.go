@@ -1,0 +1,203 @@
+// Package lifecycle takes a service from its declaration to a verdict, in the same steps on every platform:
+// read, wait for an owner's release, keep what is owned, compare, hold, write, verify and watch.
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+
+	"github.com/truce-iac/truce/internal/platform"
+	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/property"
+	"github.com/truce-iac/truce/internal/protocol"
+	"github.com/truce-iac/truce/internal/resolve"
+	"github.com/truce-iac/truce/internal/rollout"
+)
+
+// Deployment is the part of the lifecycle that knows one platform's arguments and provider.
+type Deployment interface {
+	// Open is given the live service before its first reading.
+	Open(platform.Service)
+	// Releaser names the owner whose release the last reading shows unfinished, or returns "".
+	// serving means that tasks from before that release still run.
+	Releaser() (owner string, serving bool, err error)
+	// Compare keeps what is owned, declares what the service needs, and fills in the plan. It returns the
+	// main child's paths that must not be written.
+	Compare() (unsent []string, err error)
+	// Declare declares the main child with the given option, and what depends on it.
+	Declare(pulumi.ResourceOption) error
+	// Act does what the plan holds besides the engine's steps, and reports whether that starts tasks.
+	Act() (bool, error)
+	// Target is what a report calls the deployed version, and the place of its fields in the stack file.
+	Target() (version, place string)
+	// Conclude follows the verdict, which is nil if nothing was watched. own means that Truce began that rollout.
+	Conclude(ctx context.Context, report *rollout.Report, own bool) error
+}
+
+// Deploy takes a component as far as the declaration of its main child. Converge takes it from there.
+func (c *Component) Deploy(d Deployment) error {
+	c.deployment = d
+	err := c.deploy()
+	if problems, ok := errors.AsType[problem.List](err); ok {
+		c.Note(protocol.Note{Problems: problems.Under(c.Place())})
+		return problems.Under(c.Place())
+	}
+	return c.named(err)
+}
+
+func (c *Component) named(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", c.Key, err)
+}
+
+func (c *Component) deploy() error {
+	if err := c.open(); err != nil {
+		return err
+	}
+	if err := c.awaitRelease(); err != nil {
+		return err
+	}
+	if err := c.recall(); err != nil {
+		return err
+	}
+	unsent, err := c.deployment.Compare()
+	if err != nil {
+		return err
+	}
+	if err := c.hold(); err != nil {
+		return err
+	}
+	guard, err := c.BeforeWriting("before-write", c.beforeWrite)
+	if err != nil {
+		return err
+	}
+	for _, owned := range c.Ignored {
+		unsent = append(unsent, owned.Path)
+	}
+	if c.Live == nil && c.Kept != nil {
+		// The engine would fill these from the deleted service's record, which is older than what is kept.
+		unsent = nil
+	}
+	return c.deployment.Declare(pulumi.Composite(guard, c.Child(c.Key), pulumi.IgnoreChanges(unsent)))
+}
+
+// open checks the arguments and takes the first reading. Only "not found" leaves Live nil.
+func (c *Component) open() error {
+	if err := c.Args.Validate(); err != nil {
+		return err
+	}
+	arguments := resolve.Resolver{Context: c.Context, OnSecret: c.Secrets.Add}
+	c.Plan.Declared = property.Of(arguments.Value(c.Args))
+	c.Address.Name = c.Name
+	cluster, clusterKnown := arguments.String(c.Cluster)
+	c.Address.Cluster = cluster
+	provider := c.ProviderURN()
+	if err := errors.Join(arguments.Err, c.Resolver.Err); err != nil {
+		return err
+	}
+	client, err := c.Client(c.Kind, provider)
+	if err != nil {
+		return err
+	}
+	c.Service = client.NewService()
+	c.deployment.Open(c.Service)
+	c.findRecord()
+	// A cluster that is yet to be made holds no service.
+	if clusterKnown || c.Former.Cluster != "" || !c.Kind.RunsContainers {
+		if c.Live, err = c.Service.Read(c.Context, c.Former); err != nil {
+			return err
+		}
+	}
+	if c.Live == nil && c.Driver != nil && c.Driver.Skipped != nil && c.Kind.Compared != "" {
+		// A full preview must follow, and the AWS provider takes minutes each time to accept this.
+		return errors.New("the service is gone")
+	}
+	return nil
+}
+
+// Converge runs after the engine's step on the main child, changed or not. It returns nil only if the service runs.
+func (c *Component) Converge() error {
+	if c.Pulumi.DryRun() {
+		return nil
+	}
+	return c.named(c.converge())
+}
+
+func (c *Component) converge() error {
+	check := c.verify
+	if !c.Wrote() {
+		check = c.checkUnwritten
+	}
+	if err := check(); err != nil {
+		return err
+	}
+	acted, err := c.deployment.Act()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := c.interruptible()
+	defer cancel()
+	if c.Spec.Converge.Detach {
+		return c.deployment.Conclude(ctx, nil, false)
+	}
+	own := c.Wrote() || acted
+	var report rollout.Report
+	if c.failed != nil && c.failed.report != nil && !own {
+		report = *c.failed.report
+	} else if report, err = c.watch(ctx, own, cmp.Or(c.Spec.Converge.Timeout, c.Kind.Timeout)); err != nil {
+		return err
+	}
+	err = c.deployment.Conclude(ctx, &report, own && c.failed == nil)
+	return errors.Join(err, c.announce(report))
+}
+
+// watch follows the service to a verdict, shows its progress, and explains a failure.
+func (c *Component) watch(ctx context.Context, written bool, timeout time.Duration) (rollout.Report, error) {
+	watch, began := c.Service.Watch(written), time.Now()
+	watch.Timeout, watch.Show = timeout, func(line string) { c.Note(protocol.Note{Progress: line}) }
+	if written {
+		watch.Delay = c.Spec.Converge.Delay
+	}
+	verdict, err := watch.Run(ctx)
+	if err != nil {
+		return rollout.Report{}, fmt.Errorf("the rollout goes on unwatched: %w", err)
+	}
+	elapsed := time.Since(began)
+	if verdict.Outcome != rollout.Healthy && verdict.Outcome != rollout.Removed {
+		c.Service.Explain(ctx, &verdict, c.Secrets)
+	}
+	version, place := c.deployment.Target()
+	return verdict.Report(c.Key, place, version, elapsed), nil
+}
+
+// announce reports a verdict, and returns an error unless the service is running.
+func (c *Component) announce(report rollout.Report) error {
+	if report.Failed() && report.Cause != nil && c.Driver != nil {
+		report.Cause.Next += ", then: truce up -s " + c.Pulumi.Stack()
+	}
+	c.Note(protocol.Note{Rollout: &report})
+	if report.Failed() {
+		return errors.New(protocol.FailedText)
+	}
+	return nil
+}
+
+// interruptible returns a context that also ends when the driver is interrupted.
+func (c *Component) interruptible() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(c.Context)
+	if c.Driver == nil {
+		return ctx, cancel
+	}
+	stop := context.AfterFunc(c.Driver.Interrupt, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}

@@ -1,0 +1,139 @@
+package ecs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
+	logtypes "github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs/types"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"github.com/aws/smithy-go"
+
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/mask"
+	"github.com/truce-iac/truce/internal/rollout"
+)
+
+// Explain implements platform.Service. Credentials in the failed task's variables are added to secrets.
+func (s *Service) Explain(ctx context.Context, v *rollout.Verdict, secrets *mask.Secrets) {
+	if s.last.Service == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, rollout.EvidenceTimeout)
+	defer cancel()
+	if v.Outcome == rollout.Healthy || v.Outcome == rollout.Parked {
+		v.Details = append(v.Details, s.readStopped(ctx)...)
+	}
+	if earlier := explain(badStops(s.last.Stopped), nil, nil); earlier != nil && (v.Cause == nil || v.Outcome == rollout.Parked) {
+		v.Cause = &earlier.Cause
+	}
+	if v.Cause == nil {
+		return
+	}
+	if v.Outcome != rollout.Healthy {
+		for _, balancer := range s.last.Service.LoadBalancers {
+			v.Details = append(v.Details, s.Client.targetTrouble(ctx, balancer.TargetGroupArn)...)
+		}
+	}
+	at := slices.IndexFunc(s.last.Stopped, func(t types.Task) bool { return aws.ToString(t.TaskArn) == v.Cause.Task })
+	if at < 0 || s.last.Stopped[at].StopCode == types.TaskStopCodeTaskFailedToStart {
+		return
+	}
+	text, err := s.Client.taskLog(ctx, s.last.Stopped[at], v.Cause.Container, secrets)
+	if err != nil {
+		v.Details = append(v.Details, "the task's log could not be read (logs:GetLogEvents): "+brief(err))
+	}
+	v.Logs = rollout.LastLines(secrets.Text(text))
+}
+
+// readStopped adds the stopped tasks to the last observation, or returns a line that says why it could not.
+func (s *Service) readStopped(ctx context.Context) []string {
+	tasks := observer{client: s.Client, ref: s.at}
+	if err := tasks.readStopped(ctx); err != nil {
+		return []string{"the stopped tasks could not be read (ecs:ListTasks, ecs:DescribeTasks): " + brief(err)}
+	}
+	s.last.Stopped = tasks.stoppedTasks()
+	return nil
+}
+
+func (c *Client) targetTrouble(ctx context.Context, group *string) []string {
+	if group == nil {
+		return nil
+	}
+	api := elb.NewFromConfig(c.AWS.Config, func(o *elb.Options) {
+		o.BaseEndpoint = c.AWS.Endpoint(o.BaseEndpoint, "elbv2", "elasticloadbalancingv2")
+	})
+	out, err := api.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: group})
+	if err != nil {
+		return []string{"target health could not be read (elasticloadbalancing:DescribeTargetHealth): " + brief(err)}
+	}
+	var lines []string
+	for _, target := range out.TargetHealthDescriptions {
+		health := cmp.Or(target.TargetHealth, &elbtypes.TargetHealth{})
+		if health.State == elbtypes.TargetHealthStateEnumUnhealthy || health.State == elbtypes.TargetHealthStateEnumUnused {
+			lines = append(lines, fmt.Sprintf("a target in %s is %s: %s", path.Base(path.Dir(*group)), health.State, cmp.Or(aws.ToString(health.Description), string(health.Reason))))
+		}
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
+}
+
+func (c *Client) taskLog(ctx context.Context, task types.Task, container string, secrets *mask.Secrets) (string, error) {
+	definition, err := c.Definition(ctx, aws.ToString(task.TaskDefinitionArn))
+	if err != nil {
+		return "", err
+	}
+	var options map[string]string
+	for _, declared := range definition.ContainerDefinitions {
+		for _, variable := range declared.Environment {
+			if value := aws.ToString(variable.Value); mask.LooksSecret(aws.ToString(variable.Name), value) {
+				secrets.Add(value)
+			}
+		}
+		if logs := declared.LogConfiguration; aws.ToString(declared.Name) == container && logs != nil && logs.LogDriver == types.LogDriverAwslogs {
+			options = logs.Options
+		}
+	}
+	// Without a prefix the stream is named after a Docker container ID.
+	if options["awslogs-stream-prefix"] == "" {
+		return "", nil
+	}
+	api := cloudwatchlogs.NewFromConfig(c.AWS.Config, func(o *cloudwatchlogs.Options) {
+		o.BaseEndpoint, o.Region = c.AWS.Endpoint(o.BaseEndpoint, "logs", "cloudwatchlogs", "cloudwatchlog"), cmp.Or(options["awslogs-region"], o.Region)
+	})
+	return tail(ctx, api, options["awslogs-group"], options["awslogs-stream-prefix"]+"/"+container+"/"+path.Base(aws.ToString(task.TaskArn)))
+}
+
+// tail reads a stream backwards, which the SDK's paginator cannot. Any page may be short or empty; the
+// stream has ended only when the token stays the same.
+func tail(ctx context.Context, api cloudwatchlogs.GetLogEventsAPIClient, group, stream string) (string, error) {
+	input := &cloudwatchlogs.GetLogEventsInput{LogGroupName: &group, LogStreamName: &stream, Limit: aws.Int32(rollout.LogLines)}
+	var lines []string
+	for len(lines) < rollout.LogLines {
+		page, err := api.GetLogEvents(ctx, input)
+		if err != nil {
+			return strings.Join(lines, "\n"), err
+		}
+		lines = append(list.Map[[]string](page.Events, func(e logtypes.OutputLogEvent) string { return aws.ToString(e.Message) }), lines...)
+		if next := aws.ToString(page.NextBackwardToken); next == "" || next == aws.ToString(input.NextToken) {
+			break
+		}
+		input.NextToken = page.NextBackwardToken
+	}
+	return strings.Join(lines, "\n"), nil
+}
+
+func brief(err error) string {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		return refusal.ErrorCode()
+	}
+	return err.Error()
+}

@@ -1,0 +1,163 @@
+package ecs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/truce-iac/truce/internal/platform"
+)
+
+// Tags on a service that record what parking took away, so that any machine can give it back.
+const (
+	TagPrefix        = "truce:"
+	parkedCountTag   = TagPrefix + "parked-count"
+	parkedScalingTag = TagPrefix + "parked-scaling"
+	parkedCauseTag   = TagPrefix + "parked-cause"
+	// A broken rollout completes once it wants no tasks, and ECS's history then calls it a success.
+	brokenTag = TagPrefix + "broken-revision"
+)
+
+func tagsOf(service *types.Service) map[string]string {
+	tags := map[string]string{}
+	for _, tag := range cmp.Or(service, &types.Service{}).Tags {
+		tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	return tags
+}
+
+// ParkedCount returns the count that a service with these tags had when it was parked.
+func ParkedCount(tags map[string]string) (count int, parked bool) {
+	count, err := strconv.Atoi(tags[parkedCountTag])
+	return count, err == nil
+}
+
+// Park implements platform.Parker. It records the count and the scaling state, suspends scaling and sets the
+// count to 0. The record is written first and a count of 0 never overwrites it, so Park can be repeated or
+// interrupted. If a release lands meanwhile, the service is left or put back as it was.
+func (s *Service) Park(ctx context.Context, cause string) (had int, err error) {
+	diagnosed := s.Before
+	if diagnosed.SchedulingStrategy == types.SchedulingStrategyDaemon {
+		return 0, fmt.Errorf("%s is a daemon service, which has no count to set to 0", s.at.Name)
+	}
+	target, err := s.Client.ScalingTarget(ctx, s.at)
+	if err != nil {
+		return 0, err
+	}
+	if _, err := s.recordParking(ctx, diagnosed, cause, activeScaling(target)); err != nil {
+		return 0, err
+	}
+	if target != nil {
+		if err := s.Client.setScaling(ctx, s.at, ""); err != nil {
+			return 0, err
+		}
+	}
+	// The autoscaler could move the count until it was suspended.
+	had, err = s.recordParking(ctx, diagnosed, cause, activeScaling(target))
+	if err == nil {
+		err = s.Redeploy(ctx, false, aws.Int32(0))
+	}
+	if err == nil {
+		err = s.requireSameDeployment(ctx, diagnosed)
+	}
+	if errors.Is(err, platform.ErrMoved) && s.Before != nil {
+		if _, err := s.Unpark(ctx); err != nil {
+			return 0, fmt.Errorf("a release landed while %s was being parked; restore it with truce unstick --undo: %w", s.at.Name, err)
+		}
+		return 0, &platform.Overwritten{What: "the release of " + RevisionName(aws.ToString(s.Before.TaskDefinition))}
+	}
+	return had, err
+}
+
+func (s *Service) requireSameDeployment(ctx context.Context, diagnosed *types.Service) error {
+	now, err := s.Read(ctx, s.at)
+	if err == nil && (now == nil || aws.ToString(Primary(s.Before).Id) != aws.ToString(Primary(diagnosed).Id)) {
+		return fmt.Errorf("%s %w", s.at.Name, platform.ErrMoved)
+	}
+	return err
+}
+
+// recordParking reads the service again, and returns the count that its tags then hold.
+func (s *Service) recordParking(ctx context.Context, diagnosed *types.Service, cause, scaling string) (int, error) {
+	if err := s.requireSameDeployment(ctx, diagnosed); err != nil {
+		return 0, err
+	}
+	tags, count := tagsOf(s.Before), int(s.Before.DesiredCount)
+	if had, parked := ParkedCount(tags); parked && (count == 0 || count == had && tags[parkedCauseTag] == tagText(cause)) {
+		return had, nil
+	}
+	record := map[string]string{parkedCountTag: fmt.Sprint(count), parkedCauseTag: tagText(cause), parkedScalingTag: cmp.Or(tags[parkedScalingTag], scaling)}
+	if !Settled(s.Before) {
+		record[brokenTag] = RevisionName(aws.ToString(s.Before.TaskDefinition))
+	}
+	return count, s.Client.setTags(ctx, s.Before, record)
+}
+
+// Unpark implements platform.Parker. A count that someone has set since the parking stands.
+func (s *Service) Unpark(ctx context.Context) (*int, error) {
+	now, err := s.Read(ctx, s.at)
+	if err != nil || now == nil {
+		return nil, err
+	}
+	count, parked := ParkedCount(now.Tags)
+	if !parked {
+		return nil, nil
+	}
+	if *now.Count > 0 {
+		count = *now.Count
+	} else if err := s.Redeploy(ctx, false, new(int32(count))); err != nil {
+		return nil, err
+	}
+	return &count, s.EndParking(ctx)
+}
+
+// EndParking resumes the scaling that Park suspended and removes the record, for a service whose count is back.
+func (s *Service) EndParking(ctx context.Context) error {
+	now, err := s.Read(ctx, s.at)
+	if err != nil || now == nil {
+		return err
+	}
+	if active := now.Tags[parkedScalingTag]; active != noScaling && active != "" {
+		target, err := s.Client.ScalingTarget(ctx, s.at)
+		if err == nil && target != nil {
+			err = s.Client.setScaling(ctx, s.at, active)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err = s.Client.API.UntagResource(ctx, &ecs.UntagResourceInput{ResourceArn: &now.ID, TagKeys: []string{parkedCountTag, parkedScalingTag, parkedCauseTag}})
+	if err != nil {
+		return fmt.Errorf("removing the parking record of %s: %w", s.at.Name, err)
+	}
+	return nil
+}
+
+func (c *Client) setTags(ctx context.Context, service *types.Service, tags map[string]string) error {
+	input := &ecs.TagResourceInput{ResourceArn: service.ServiceArn}
+	for key, value := range tags {
+		input.Tags = append(input.Tags, types.Tag{Key: &key, Value: &value})
+	}
+	if _, err := c.API.TagResource(ctx, input); err != nil {
+		return fmt.Errorf("tagging ECS service %s: %w", aws.ToString(service.ServiceName), err)
+	}
+	return nil
+}
+
+// tagText keeps what a tag's value may hold.
+func tagText(text string) string {
+	text = strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || strings.ContainsRune(" +-=._:/@", r) {
+			return r
+		}
+		return -1
+	}, text)
+	return text[:min(len(text), 255)]
+}

@@ -1,0 +1,132 @@
+package ecs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/truce-iac/truce/internal/platform"
+	"github.com/truce-iac/truce/internal/rollout"
+)
+
+// A failure is reported without waiting out a long rollback.
+const rollbackGlance = 3 * time.Second
+
+// Rollback implements platform.Reverser.
+func (s *Service) Rollback(ctx context.Context, to string) (_ *platform.Rollback, err error) {
+	if to == "" {
+		if to, err = s.previousGood(ctx); err != nil || to == "" {
+			return nil, cmp.Or(err, fmt.Errorf("ECS knows no earlier good revision of %s; name one with --to family:N", s.at.Name))
+		}
+	}
+	definition, err := s.Client.Definition(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	from, target := aws.ToString(s.Before.TaskDefinition), aws.ToString(definition.TaskDefinitionArn)
+	return &platform.Rollback{From: RevisionName(from), To: RevisionName(target), Start: func(ctx context.Context) error { return s.move(ctx, from, target) }}, nil
+}
+
+// move deploys one revision in place of another, unless the service has left that one.
+func (s *Service) move(ctx context.Context, from, to string) error {
+	now, err := s.Read(ctx, s.at)
+	if err != nil {
+		return err
+	}
+	if now == nil || now.Version != from {
+		return fmt.Errorf("%s %w", s.at.Name, platform.ErrMoved)
+	}
+	s.Revision = to
+	return s.Client.update(ctx, s.at, ecs.UpdateServiceInput{TaskDefinition: &to})
+}
+
+// Redeploy starts the running revision again, and sets the count unless that is nil.
+func (s *Service) Redeploy(ctx context.Context, force bool, count *int32) error {
+	return s.Client.update(ctx, s.at, ecs.UpdateServiceInput{ForceNewDeployment: force, DesiredCount: count})
+}
+
+// OnFailure is what to do about a rollout of Truce's own that failed.
+type OnFailure string
+
+// The choices, as a stack file spells them.
+const (
+	GoBack      OnFailure = "rollback"
+	Leave       OnFailure = "leave"
+	ScaleToZero OnFailure = "scale-to-zero"
+)
+
+// Recover follows a watch that failed, and adds to the report what runs afterwards. A service that was
+// parked before the write is parked again.
+func (s *Service) Recover(ctx context.Context, report *rollout.Report, choice OnFailure) {
+	outcome, err := s.recover(ctx, report, choice)
+	if overwritten, ok := errors.AsType[*platform.Overwritten](err); ok {
+		outcome = overwritten.Error()
+	} else if err != nil {
+		outcome = "converge.onFailure could not be applied: " + err.Error()
+	}
+	report.Details = append(report.Details, outcome)
+}
+
+func (s *Service) recover(ctx context.Context, report *rollout.Report, choice OnFailure) (string, error) {
+	failed, good := s.Revision, GoodRevision(s.Before)
+	_, wasParked := ParkedCount(tagsOf(s.Before))
+	wasParked = wasParked && s.Before.DesiredCount == 0
+	now, err := s.Read(ctx, s.at)
+	switch {
+	case err != nil || now == nil:
+		return "the service no longer exists", err
+	case report.Outcome == rollout.RolledBack, now.Version != failed && now.Version == good:
+		return s.glanceAtRollback(ctx, report), nil
+	case now.Version != failed:
+		return "someone has since deployed " + RevisionName(now.Version) + ", which is left as it is", nil
+	case report.Cause.Kind == rollout.Slow && Primary(s.Before).RunningCount >= s.Before.DesiredCount:
+		return "every new task is running and the old ones are still draining, so the service is left as it is", nil
+	case choice == Leave || !s.judge.started() && !wasParked:
+		return "the service is left as it is", nil
+	case choice == ScaleToZero || wasParked:
+		if _, err := s.Park(ctx, report.Cause.Summary); err != nil {
+			return "", err
+		}
+		report.Running = ""
+		return "the service is parked at 0 tasks; the next successful up restores its count", nil
+	case good == "" || good == failed:
+		return "there is no earlier good revision to go back to; the service is left as it is", nil
+	}
+	if err := s.move(ctx, failed, good); err != nil {
+		return "", err
+	}
+	if err := s.Verify(ctx); err != nil && !errors.Is(err, platform.ErrUnverified) {
+		return "", err
+	}
+	return s.glanceAtRollback(ctx, report), nil
+}
+
+func (s *Service) glanceAtRollback(ctx context.Context, report *rollout.Report) string {
+	ctx, cancel := context.WithTimeout(ctx, rollbackGlance)
+	defer cancel()
+	outcome := "ECS is rolling back"
+	for pause := time.Duration(0); rollout.Sleep(ctx, pause); pause = pollInterval / 2 {
+		service, err := s.Client.Service(ctx, s.at)
+		if err != nil || service == nil {
+			break
+		}
+		primary := Primary(service)
+		target := RevisionName(aws.ToString(primary.TaskDefinition))
+		report.Running = serving(service)
+		switch {
+		case Settled(service):
+			return "ECS is back on " + target
+		case primary.RolloutState == types.DeploymentRolloutStateFailed:
+			report.Outcome = rollout.RollbackPaused
+			return "the rollback to " + target + " failed too"
+		}
+		outcome = "ECS is rolling back to " + target + " and has not finished; follow it with: truce status"
+	}
+	return outcome
+}

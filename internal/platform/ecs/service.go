@@ -1,0 +1,173 @@
+package ecs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/truce-iac/truce/internal/connect"
+	"github.com/truce-iac/truce/internal/display"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/platform"
+	"github.com/truce-iac/truce/internal/property"
+	"github.com/truce-iac/truce/internal/rollout"
+)
+
+// Kind describes ECS.
+var Kind = &platform.Kind{
+	Name: "ecs", Section: "ecs", Noun: "ecs service", Package: "aws",
+	Component: "truce:index:EcsService", Child: property.ECSService, Compared: property.TaskDefinition,
+	Connect: func(ctx context.Context, settings connect.Settings) (platform.Client, error) {
+		return New(ctx, settings)
+	},
+	Timeout: 10 * time.Minute, RunsContainers: true, DrainsOnDelete: true,
+	Harmless: []string{"tags", "tagsAll", "desiredCount"},
+	OwnedAs:  map[string]string{"containerDefinitions": "taskDefinition"},
+}
+
+// Service follows one ECS service.
+type Service struct {
+	Client *Client
+	// Revision is the ARN that Truce's write deploys.
+	Revision string
+	// Before is the service as last read, or nil.
+	Before *types.Service
+
+	at    platform.Address
+	judge *Judge
+	last  Observation
+}
+
+// NewService implements platform.Client.
+func (c *Client) NewService() platform.Service { return &Service{Client: c} }
+
+// Read implements platform.Service.
+func (s *Service) Read(ctx context.Context, at platform.Address) (*platform.Snapshot, error) {
+	service, err := s.Client.Service(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	s.at, s.Before, s.last = at, service, Observation{At: time.Now(), Service: service}
+	if service == nil {
+		return nil, nil
+	}
+	primary := Primary(service)
+	breaker := cmp.Or(cmp.Or(service.DeploymentConfiguration, &types.DeploymentConfiguration{}).DeploymentCircuitBreaker, &types.DeploymentCircuitBreaker{})
+	own := tagsOf(service)
+	maps.DeleteFunc(own, func(key, _ string) bool { return !strings.HasPrefix(key, TagPrefix) })
+	return &platform.Snapshot{
+		Values: platform.Values{At: at, Instance: instanceOf(service), Version: aws.ToString(service.TaskDefinition), Count: new(int(service.DesiredCount)), Tags: own},
+		ID:     aws.ToString(service.ServiceArn), Settings: settingsOf(service),
+		Rolling:   rolling(service),
+		Failed:    primary.RolloutState == types.DeploymentRolloutStateFailed,
+		RollsBack: breaker.Enable && breaker.Rollback && GoodRevision(service) != "",
+	}, nil
+}
+
+func rolling(service *types.Service) bool {
+	state := Primary(service).RolloutState
+	return state == types.DeploymentRolloutStateInProgress || state == "" && len(service.Deployments) > 1
+}
+
+// instanceOf uses the time of creation, because a service that is made again has the same ARN.
+func instanceOf(service *types.Service) string {
+	return fmt.Sprint(aws.ToTime(service.CreatedAt).UnixMilli())
+}
+
+func settingsOf(s *types.Service) string {
+	text, _ := json.Marshal([]any{
+		s.LaunchType, s.CapacityProviderStrategy, s.PlatformVersion, s.SchedulingStrategy, s.PlacementConstraints, s.PlacementStrategy,
+		s.AvailabilityZoneRebalancing, s.NetworkConfiguration, s.LoadBalancers, s.ServiceRegistries, s.HealthCheckGracePeriodSeconds,
+		s.DeploymentConfiguration, s.DeploymentController, s.EnableExecuteCommand, s.EnableECSManagedTags, s.PropagateTags, tagsOf(s),
+	})
+	return string(text)
+}
+
+// Status implements platform.Service.
+func (s *Service) Status(ctx context.Context) (platform.Status, error) {
+	service := s.Before
+	if service == nil {
+		return platform.Absent(s.at), nil
+	}
+	status := platform.Status{Running: int(service.RunningCount), Wanted: int(service.DesiredCount), Target: s.at.Name}
+	s.judge = &Judge{Before: service}
+	if service.TaskDefinition != nil {
+		definition, err := s.Client.Definition(ctx, *service.TaskDefinition)
+		if err != nil {
+			return status, err
+		}
+		images := list.Map[[]string](definition.ContainerDefinitions, func(c types.ContainerDefinition) string { return aws.ToString(c.Image) })
+		s.judge.Task, status.Image = &definition.TaskDefinition, display.ShortImage(strings.Join(images, ", "))
+		status.Revision = RevisionName(*service.TaskDefinition)
+		status.Target = status.Revision
+	}
+	var details []string
+	if !Settled(service) {
+		details = s.readStopped(ctx)
+	}
+	v := s.judge.Judge(s.last)
+	v.Details = details
+	had, parked := ParkedCount(tagsOf(service))
+	switch {
+	case parked && service.DesiredCount == 0:
+		status.State, v.Outcome = "parked", rollout.Parked
+		v.Cause = cmp.Or(v.Cause, &rollout.Cause{Kind: "parked", Summary: tagsOf(service)[parkedCauseTag]})
+		v.Details = append(v.Details, fmt.Sprintf("it had %d tasks; the next successful up, or unstick --undo, restores them", had))
+	case v.Outcome == rollout.Healthy:
+		status.State = "steady"
+	case v.Outcome != rollout.Waiting:
+		status.State = "failed"
+	case rolling(service):
+		status.State = "rolling"
+	default:
+		status.State = "degraded"
+	}
+	if v.Outcome == rollout.Waiting && v.Cause == nil && len(service.Events) > 0 {
+		v.Details = append(v.Details, v.Progress, "last event: "+aws.ToString(service.Events[0].Message))
+	}
+	status.Verdict, status.Stuck = v, v.Cause != nil && (v.Outcome != rollout.Waiting || !passes(v.Cause.Kind))
+	return status, nil
+}
+
+// Watch implements platform.Service.
+func (s *Service) Watch(written bool) rollout.Watch {
+	judge := &Judge{Before: s.Before}
+	if written {
+		judge.Revision = s.Revision
+	} else if s.Before != nil && Primary(s.Before).RolloutState == types.DeploymentRolloutStateInProgress {
+		// An earlier run may have begun this rollout, and its rollback must not pass for health.
+		judge.Revision = aws.ToString(s.Before.TaskDefinition)
+	}
+	s.judge = judge
+	tasks := observer{client: s.Client, ref: s.at}
+	return rollout.Watch{Interval: pollInterval, Observe: func(ctx context.Context) (rollout.Verdict, error) {
+		now, err := tasks.observe(ctx)
+		if err != nil {
+			return rollout.Verdict{}, err
+		}
+		s.last = now
+		if judge.Task == nil && len(now.Stopped) > 0 {
+			// Only the wording of a cause depends on the definition, so a failed read is no error.
+			if definition, err := s.Client.Definition(ctx, cmp.Or(judge.Revision, aws.ToString(now.Service.TaskDefinition))); err == nil {
+				judge.Task = &definition.TaskDefinition
+			}
+		}
+		return judge.Judge(now), nil
+	}}
+}
+
+// LastVersion implements platform.Recaller.
+func (s *Service) LastVersion(ctx context.Context, deleted platform.Values) (string, error) {
+	services, err := s.Client.describeServices(ctx, deleted.At.Cluster, []string{deleted.At.Name})
+	if service := services[deleted.At.Name]; service != nil && instanceOf(service) == deleted.Instance {
+		return aws.ToString(service.TaskDefinition), nil
+	}
+	return "", err
+}

@@ -1,0 +1,55 @@
+package platform
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+
+	"github.com/truce-iac/truce/internal/change"
+	"github.com/truce-iac/truce/internal/connect"
+)
+
+// Kind describes a platform, and how Pulumi names its things.
+type Kind struct {
+	// Name is for reports, Section for stack files, and Noun for sentences.
+	Name, Section, Noun string
+	// Component is the type of Truce's component, which is stored in users' state. Child is the type of its
+	// main child, and Compared that of the child that the component compares with live state by itself.
+	Component, Child, Compared string
+	// Package is the Pulumi package whose provider settings Connect takes.
+	Package string
+	Connect func(context.Context, connect.Settings) (Client, error)
+	// Timeout is a rollout's deadline, unless converge gives one.
+	Timeout time.Duration
+	// RunsContainers is false for a fleet, which runs machines.
+	RunsContainers bool
+	// DrainsOnDelete means that the provider sets the count to 0 before it deletes.
+	DrainsOnDelete bool
+	// Harmless lists the main child's paths that can be written without starting a rollout.
+	Harmless []string
+	// Transient lists fragments of the provider's errors after which another attempt succeeds.
+	Transient []string
+	// OwnedAs names the field of owners that an ignored path stands for, where the path's label does not.
+	OwnedAs map[string]string
+}
+
+// Owned is a property that someone else sets.
+type Owned struct {
+	Path  string `json:"path"`
+	Owner string `json:"owner"`
+}
+
+// Owners maps each owned field to its owner: those that a service declares, and those of its ignored paths.
+func (k *Kind) Owners(declared map[string]string, ignored ...Owned) map[string]string {
+	owners := maps.Collect(maps.All(declared))
+	for _, owned := range ignored {
+		path, _ := resource.ParsePropertyPath(owned.Path)
+		field := cmp.Or(k.OwnedAs[owned.Path], change.Label(path))
+		owners[field] = cmp.Or(owners[field], owned.Owner)
+	}
+	maps.DeleteFunc(owners, func(_, owner string) bool { return owner == "" })
+	return owners
+}

@@ -1,0 +1,38 @@
+// Package kinds lists the platforms.
+package kinds
+
+import (
+	"slices"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
+
+	"github.com/truce-iac/truce/internal/platform"
+	liveecs "github.com/truce-iac/truce/internal/platform/ecs"
+	livefleet "github.com/truce-iac/truce/internal/platform/fleet"
+	liveswarm "github.com/truce-iac/truce/internal/platform/swarm"
+)
+
+// All is in the order of reports.
+var All = []*platform.Kind{liveecs.Kind, liveswarm.Kind, livefleet.Kind}
+
+// OfComponent returns the platform of one of Truce's components, or nil for any other type.
+func OfComponent(token tokens.Type) *platform.Kind {
+	return find(func(k *platform.Kind) bool { return k.Component == string(token) })
+}
+
+// OfChild returns the platform of a provider's service or group, or nil for any other type.
+func OfChild(token tokens.Type) *platform.Kind {
+	return find(func(k *platform.Kind) bool { return k.Child == string(token) })
+}
+
+// Named returns the platform of a name such as "ecs", or nil.
+func Named(name string) *platform.Kind {
+	return find(func(k *platform.Kind) bool { return k.Name == name })
+}
+
+func find(matches func(*platform.Kind) bool) *platform.Kind {
+	if at := slices.IndexFunc(All, matches); at >= 0 {
+		return All[at]
+	}
+	return nil
+}

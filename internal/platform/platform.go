@@ -1,0 +1,123 @@
+// Package platform is what the lifecycle and the commands know of ECS, Swarm and fleets. The packages
+// below it each hold one platform's client, judge, causes and operations.
+package platform
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/truce-iac/truce/internal/mask"
+	"github.com/truce-iac/truce/internal/rollout"
+)
+
+// Client reaches one account and region, or one Swarm.
+type Client interface {
+	NewService() Service
+}
+
+// Service follows one live service or fleet. Read comes first: the other methods start from the last reading.
+type Service interface {
+	// Read returns nil if nothing is at the address.
+	Read(ctx context.Context, at Address) (*Snapshot, error)
+	// Status gives the verdict on the last reading, from the judge that Watch uses.
+	Status(ctx context.Context) (Status, error)
+	// Watch follows the service to a verdict. With written, success means that Truce's own write runs.
+	Watch(written bool) rollout.Watch
+	// Explain adds evidence to the last verdict. What cannot be read thins the evidence and changes nothing else.
+	Explain(ctx context.Context, verdict *rollout.Verdict, secrets *mask.Secrets)
+	// Verify follows Truce's write. If that overwrote a change made since the last reading, Verify puts the
+	// change back and returns an *Overwritten.
+	Verify(ctx context.Context) error
+}
+
+// Address says where a service is. Cluster is empty on a platform that has none.
+type Address struct{ Cluster, Name string }
+
+// ClusterName is the cluster without the rest of its ARN.
+func (a Address) ClusterName() string { return a.Cluster[strings.LastIndex(a.Cluster, "/")+1:] }
+
+// Snapshot is one reading, in the terms that all platforms share.
+type Snapshot struct {
+	Values
+	// ID is the provider's name for the service.
+	ID string
+	// Settings differs between two readings if anything but the count was changed.
+	Settings string
+	// Rolling and Failed say how its newest rollout stands.
+	Rolling, Failed bool
+	// RollsBack means that the platform itself will undo that rollout if it fails.
+	RollsBack bool
+}
+
+// Values is what owners can have set. It is stored in users' state while a service is being replaced.
+type Values struct {
+	At Address `json:"at"`
+	// Instance tells a service from a later one at the same address.
+	Instance string `json:"instance"`
+	// Version is an ECS revision's ARN, or a Swarm image.
+	Version string            `json:"version,omitempty"`
+	Count   *int              `json:"count,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	// Tags are Truce's own, such as the record of parking.
+	Tags map[string]string `json:"tags,omitempty"`
+}
+
+// Status is what a service runs now.
+type Status struct {
+	Verdict         rollout.Verdict
+	Running, Wanted int
+	// Target is what a report calls the deployed version.
+	Image, Revision, Target string
+	// State is one or two words for a table.
+	State string
+	// Stuck means that there is evidence of a failure which will not pass by itself.
+	Stuck bool
+}
+
+// Absent is the status of a service that does not exist.
+func Absent(at Address) Status {
+	return Status{Target: at.Name, State: "missing", Verdict: rollout.Verdict{Outcome: rollout.Removed, Cause: &rollout.Cause{
+		Kind: "removed", Summary: "there is no such service", Next: "check the name, and the region or Docker host",
+	}}}
+}
+
+// Overwritten reports someone's change that landed just before Truce's write, and has been put back.
+type Overwritten struct{ What string }
+
+func (o *Overwritten) Error() string {
+	return o.What + " landed just before Truce's write and was overwritten by it; Truce has put it back"
+}
+
+var (
+	// ErrMoved means that the service is no longer as it was read, so nothing was written.
+	ErrMoved = errors.New("changed since it was read, so nothing was written; look at it, and run the command again")
+	// ErrUnverified means that Verify could not see all that it needs.
+	ErrUnverified = errors.New("a release that landed just before this write may have gone unnoticed")
+)
+
+// Reverser is a Service that can go back to an earlier version.
+type Reverser interface {
+	// Rollback prepares the way back. to names a version, or is empty for the previous good one.
+	Rollback(ctx context.Context, to string) (*Rollback, error)
+}
+
+// Rollback is ready to start. Verify and Watch follow it like any other write.
+type Rollback struct {
+	From, To string
+	Start    func(context.Context) error
+}
+
+// Parker is a Service that can be held at no tasks.
+type Parker interface {
+	// Park returns the count that Unpark will restore.
+	Park(ctx context.Context, cause string) (had int, err error)
+	// Unpark returns the restored count, or nil if the service was not parked.
+	Unpark(ctx context.Context) (*int, error)
+}
+
+// Recaller is a Service that can still be read for a while after its deletion.
+type Recaller interface {
+	// LastVersion returns what a deleted service ran in the end, or "".
+	LastVersion(ctx context.Context, deleted Values) (string, error)
+}

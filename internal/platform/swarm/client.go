@@ -1,0 +1,113 @@
+// Package swarm reads and steers a Swarm through the Engine API. Concurrent reads share calls.
+package swarm
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/moby/moby/api/types/swarm"
+	"github.com/moby/moby/client"
+
+	"github.com/truce-iac/truce/internal/batch"
+	"github.com/truce-iac/truce/internal/connect"
+)
+
+const pollInterval = 300 * time.Millisecond
+
+// Filters travel in the URL, which bounds a batch.
+const batchSize = 100
+
+// Client is a connection to a manager.
+type Client struct {
+	API      client.APIClient
+	Daemon   connect.Daemon
+	Settings connect.Settings
+
+	observations batch.Loader[string, Observation]
+	objects      batch.Loader[ObjectKind, []Object]
+}
+
+// New connects as the Docker provider does with the same settings.
+func New(ctx context.Context, settings connect.Settings) (*Client, error) {
+	c := &Client{Settings: settings}
+	c.observations.Size, c.observations.Fetch = batchSize, c.observeAll
+	c.objects.Size, c.objects.Fetch = batchSize, c.listObjects
+	if standIns, ok := connect.StandInsOf(ctx); ok {
+		c.API = standIns.Docker
+		return c, nil
+	}
+	var err error
+	if c.Daemon, err = connect.FindDaemon(settings); err != nil {
+		return nil, err
+	}
+	if c.API, err = c.Daemon.Client(); err != nil {
+		return nil, fmt.Errorf("connecting to Docker at %s: %w", c.Daemon.Host, err)
+	}
+	return c, nil
+}
+
+// Observe reads a service by its exact name, with its tasks and the nodes.
+func (c *Client) Observe(ctx context.Context, name string) (Observation, error) {
+	observation, err := c.observations.Get(ctx, name)
+	observation.At = time.Now()
+	return observation, c.explain(err)
+}
+
+func (c *Client) observeAll(ctx context.Context, names []string) (map[string]Observation, error) {
+	ctx, cancel := context.WithTimeout(ctx, connect.CallTimeout)
+	defer cancel()
+	services, err := c.API.ServiceList(ctx, client.ServiceListOptions{Filters: client.Filters{}.Add("name", names...)})
+	if err != nil || len(services.Items) == 0 {
+		return nil, err
+	}
+	// The name filter matches prefixes, so others' services may be here; they are never asked for.
+	wanted, filter := map[string]bool{}, client.Filters{}
+	for _, name := range names {
+		wanted[name] = true
+	}
+	for _, service := range services.Items {
+		if wanted[service.Spec.Name] {
+			filter.Add("service", service.ID)
+		}
+	}
+	if len(filter) == 0 {
+		return nil, nil
+	}
+	tasks, err := c.API.TaskList(ctx, client.TaskListOptions{Filters: filter})
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := c.API.NodeList(ctx, client.NodeListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	tasksOf := map[string][]swarm.Task{}
+	for _, task := range tasks.Items {
+		tasksOf[task.ServiceID] = append(tasksOf[task.ServiceID], task)
+	}
+	observations := map[string]Observation{}
+	for _, service := range services.Items {
+		observations[service.Spec.Name] = Observation{Service: &service, Tasks: tasksOf[service.ID], Nodes: nodes.Items}
+	}
+	return observations, nil
+}
+
+// Labelled lists the services that carry a label with a value.
+func (c *Client) Labelled(ctx context.Context, label, value string) ([]swarm.Service, error) {
+	ctx, cancel := context.WithTimeout(ctx, connect.CallTimeout)
+	defer cancel()
+	services, err := c.API.ServiceList(ctx, client.ServiceListOptions{Filters: client.Filters{}.Add("label", label+"="+value)})
+	return services.Items, c.explain(err)
+}
+
+func (c *Client) explain(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case strings.Contains(err.Error(), "not a swarm manager"):
+		return fmt.Errorf("the Docker daemon at %s is not a Swarm manager; point DOCKER_HOST or docker:host at one", c.Daemon.Host)
+	}
+	return fmt.Errorf("reading the Swarm at %s: %w", c.Daemon.Host, err)
+}

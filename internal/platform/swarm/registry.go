@@ -1,0 +1,55 @@
+package swarm
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/moby/moby/api/pkg/authconfig"
+	"github.com/moby/moby/api/types/registry"
+	"github.com/moby/moby/client"
+
+	"github.com/truce-iac/truce/internal/connect"
+)
+
+const registryTimeout = 15 * time.Second
+
+var refusal = regexp.MustCompile(`(?i)unauthorized|denied|no basic auth credentials`)
+
+// Manifest is what a registry holds under a tag. The zero value means that it did not say.
+type Manifest struct {
+	Digest string
+	// Platforms are os/architecture pairs.
+	Platforms []string
+	// Denied means that the registry wants a login, or another one.
+	Denied bool
+}
+
+// Inspect asks the daemon to look an image up. As with docker service create, an image that no registry
+// answers for is left for each node to find.
+func (c *Client) Inspect(ctx context.Context, image string, login connect.Login) Manifest {
+	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
+	defer cancel()
+	auth, err := authconfig.Encode(registry.AuthConfig{Username: login.User, Password: login.Password})
+	if err != nil {
+		return Manifest{}
+	}
+	found, err := c.API.DistributionInspect(ctx, image, client.DistributionInspectOptions{EncodedRegistryAuth: auth})
+	if err != nil {
+		return Manifest{Denied: refusal.MatchString(err.Error())}
+	}
+	manifest := Manifest{Digest: found.Descriptor.Digest.String()}
+	for _, platform := range found.Platforms {
+		if platform.Architecture == "arm" {
+			// Nodes report a variant such as armv7l, which "arm" would never match.
+			platform.Architecture = ""
+		}
+		if platform.OS != "unknown" {
+			manifest.Platforms = append(manifest.Platforms, platform.OS+"/"+platform.Architecture)
+		}
+	}
+	slices.Sort(manifest.Platforms)
+	manifest.Platforms = slices.Compact(manifest.Platforms)
+	return manifest
+}

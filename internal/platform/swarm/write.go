@@ -1,0 +1,180 @@
+package swarm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/moby/moby/api/types/swarm"
+	"github.com/moby/moby/client"
+
+	"github.com/truce-iac/truce/internal/connect"
+	"github.com/truce-iac/truce/internal/platform"
+	"github.com/truce-iac/truce/internal/problem"
+	"github.com/truce-iac/truce/internal/units"
+)
+
+// Swarm moves a service's version with its own status writes too, so a conflict is no sign of another writer.
+const mostConflicts = 5
+
+// Rewrite writes the spec that edit makes of the live one, on condition that the service has not moved since.
+// edit returns nil if the service is no longer as it must be. The service keeps its registry login.
+func (s *Service) Rewrite(ctx context.Context, loginFrom swarm.RegistryAuthSource, edit func(live swarm.Service) *swarm.ServiceSpec) error {
+	var sent *swarm.ServiceSpec
+	var refusal error
+	for range mostConflicts {
+		if err := s.observe(ctx); err != nil {
+			return cmp.Or(refusal, err)
+		}
+		live := s.Last.Service
+		switch {
+		case live != nil && sent != nil && reflect.DeepEqual(live.Spec, *sent):
+			// Only the answer was lost.
+			return nil
+		case refusal != nil && !strings.Contains(refusal.Error(), "out of sequence"):
+			return refusal
+		case live != nil:
+			sent = edit(*live)
+		}
+		if live == nil || sent == nil {
+			return fmt.Errorf("%s %w", s.name, platform.ErrMoved)
+		}
+		call, cancel := context.WithTimeout(ctx, connect.CallTimeout)
+		_, err := s.Client.API.ServiceUpdate(call, live.ID, client.ServiceUpdateOptions{Version: live.Version, Spec: *sent, RegistryAuthFrom: loginFrom})
+		cancel()
+		if err == nil {
+			return nil
+		}
+		refusal = fmt.Errorf("updating Swarm service %s: %w", s.name, err)
+	}
+	return refusal
+}
+
+// Verify implements platform.Service. The provider writes over whichever version it finds, so the spec that it
+// replaced may not be the one that was read.
+func (s *Service) Verify(ctx context.Context) error {
+	if err := s.observe(ctx); err != nil {
+		return err
+	}
+	written := s.Last.Service
+	if written == nil || s.Carries == nil {
+		return nil
+	}
+	// Submitted takes the first fitting spec for Truce's own, so it must see the earliest.
+	s.Submitted(*written)
+	lost := s.overwritten()
+	if lost == nil {
+		return nil
+	}
+	err := s.Rewrite(ctx, swarm.RegistryAuthFromPreviousSpec, func(live swarm.Service) *swarm.ServiceSpec {
+		if !sameTasks(written.Spec)(live) {
+			return nil
+		}
+		spec := *lost
+		if !reflect.DeepEqual(live.Spec.Mode, written.Spec.Mode) {
+			spec.Mode = live.Spec.Mode
+		}
+		return &spec
+	})
+	what := "a change to " + imageOf(*lost)
+	if count := ValuesOf(*lost).Count; count != nil {
+		what += " with " + units.Count(*count, "replica")
+	}
+	switch {
+	case errors.Is(err, platform.ErrMoved):
+		// A newer release stands, or Swarm has rolled back to the lost one.
+		return nil
+	case err != nil:
+		return fmt.Errorf("%s was overwritten and could not be put back; make it again: %w", what, err)
+	}
+	return &platform.Overwritten{What: what}
+}
+
+// overwritten returns the spec that someone wrote between the last reading and Truce's write, or nil.
+func (s *Service) overwritten() *swarm.ServiceSpec {
+	before, now := s.Before.Service, s.Last.Service
+	switch {
+	case before == nil || now.PreviousSpec == nil || !s.Carries(now.Spec) || reflect.DeepEqual(*now.PreviousSpec, before.Spec):
+		return nil
+	case !s.Carries(*now.PreviousSpec):
+		return now.PreviousSpec
+	case !s.Submitted(*now):
+		return nil
+	}
+	// Scaling has used up the previous spec since, so only the tasks can tell of a release.
+	for _, task := range s.Last.Tasks {
+		isNew := !slices.ContainsFunc(s.Before.Tasks, func(t swarm.Task) bool { return t.ID == task.ID })
+		if isNew && !runsSpec(task, before) && !runsSpec(task, now) {
+			lost := before.Spec
+			lost.TaskTemplate, lost.Mode = task.Spec, now.Spec.Mode
+			return &lost
+		}
+	}
+	return nil
+}
+
+// Rollback implements platform.Reverser. It keeps the count, which Swarm's own rollback would take back too.
+func (s *Service) Rollback(_ context.Context, to string) (*platform.Rollback, error) {
+	service := s.Before.Service
+	switch {
+	case to != "":
+		return nil, problem.Errorf("--to is for ECS; Swarm keeps only the previous spec")
+	case s.previous() == nil:
+		return nil, fmt.Errorf("Swarm holds no earlier version of %s: it keeps one spec, which scaling and rollbacks use up; deploy the version that you want", s.name) //nolint:staticcheck // a name
+	case specFailed(s.Before, *s.previous()):
+		return nil, fmt.Errorf("the previous version of %s (%s) failed too; deploy the version that you want", s.name, imageOf(*s.previous()))
+	}
+	target := *s.previous()
+	return &platform.Rollback{From: imageOf(service.Spec), To: imageOf(target) + " as before the last update", Start: func(ctx context.Context) error {
+		s.Submitted = sameTasks(target)
+		return s.Rewrite(ctx, swarm.RegistryAuthFromPreviousSpec, func(live swarm.Service) *swarm.ServiceSpec {
+			s.Before = s.Last
+			reviewed := service.Spec
+			reviewed.Mode, target.Mode = live.Spec.Mode, live.Spec.Mode
+			if !reflect.DeepEqual(live.Spec, reviewed) {
+				return nil
+			}
+			return &target
+		})
+	}}, nil
+}
+
+// previous returns the spec to go back to, or nil. If scaling has used that up, the tasks that a stalled update
+// left serving still have theirs.
+func (s *Service) previous() *swarm.ServiceSpec {
+	service := s.Before.Service
+	if service.PreviousSpec != nil && !sameTasks(*service.PreviousSpec)(*service) {
+		return service.PreviousSpec
+	}
+	if outgoing := s.Outgoing(); len(outgoing) > 0 {
+		spec := service.Spec
+		spec.TaskTemplate = outgoing[0]
+		return &spec
+	}
+	return nil
+}
+
+// FinishRollback follows a watch that failed. If the service was scaled during the rollout, Swarm's own rollback
+// only undoes the scaling and keeps the failing spec. This goes back to the spec before the write, with that count.
+func (s *Service) FinishRollback(ctx context.Context) (string, error) {
+	before, now := s.Before.Service, s.Last.Service
+	if before == nil || now == nil || !strings.HasPrefix(string(updateState(now)), "rollback") || !s.Submitted(*now) || sameTasks(before.Spec)(*now) {
+		return "", nil
+	}
+	spec := before.Spec
+	err := s.Rewrite(ctx, swarm.RegistryAuthFromSpec, func(live swarm.Service) *swarm.ServiceSpec {
+		spec.Mode = s.wantedMode
+		if !s.Submitted(live) {
+			return nil
+		}
+		return &spec
+	})
+	if err != nil {
+		return "", err
+	}
+	return "someone scaled it during the rollout, so Swarm's rollback undid only that; Truce has gone back to the earlier spec, and kept their count", nil
+}

@@ -1,0 +1,61 @@
+package protocol
+
+import (
+	"context"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+
+	"github.com/truce-iac/truce/internal/mask"
+	"github.com/truce-iac/truce/internal/platform"
+)
+
+// Names under which components store things in users' state.
+const (
+	// RememberedInput holds a Remembered as secret JSON, while there is one.
+	RememberedInput   = "remembered"
+	FingerprintOutput = "fingerprint"
+	OwnersOutput      = "owners"
+)
+
+// FailedText is in a component's error when the details have come as a note.
+const FailedText = "did not reach a running state"
+
+// Link is a program's line to the driver.
+type Link struct {
+	Instructions
+	// Send delivers a note. For a Plan or a Write, an error means that it is not what was reviewed.
+	Send func(Note) error
+	// Interrupt ends when watching should stop.
+	Interrupt context.Context
+	Secrets   *mask.Secrets
+}
+
+// Instructions is what the driver tells the program. Its maps are by the URNs of components.
+type Instructions struct {
+	Records map[resource.URN]Record `json:"records,omitempty"`
+	// Reviewed holds, in an update, the reviewed operation on each component that changes.
+	Reviewed map[resource.URN]apitype.OpType `json:"reviewed,omitempty"`
+	// Unapplied lists the components whose differences the engine had no step for, as when a transform hides them.
+	Unapplied []resource.URN `json:"unapplied,omitempty"`
+	// Skipped holds, in a quick preview, the components whose compared child the engine passes over.
+	Skipped map[resource.URN]bool `json:"skipped,omitempty"`
+	// Fingerprints stand for the components' declarations, by place in the stack file. An update records them.
+	Fingerprints map[string]string `json:"fingerprints,omitempty"`
+}
+
+// Record is what state says of a component. A program cannot read state itself.
+type Record struct {
+	// At and ID are the main child's, so they change only once the service has really moved.
+	At platform.Address `json:"at"`
+	ID string           `json:"id,omitempty"`
+	Remembered
+}
+
+// Remembered is what must outlast an update that fails or is killed. The driver stores it before the update.
+type Remembered struct {
+	// Values is set while the service is being replaced.
+	Values *platform.Values `json:"values,omitempty"`
+	// SecretPaths lists the fields that held secrets and are being given plain values.
+	SecretPaths []string `json:"secretPaths,omitempty"`
+}

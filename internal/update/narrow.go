@@ -1,0 +1,71 @@
+package update
+
+import (
+	"slices"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+
+	"github.com/truce-iac/truce/internal/engine"
+	"github.com/truce-iac/truce/internal/project"
+	"github.com/truce-iac/truce/internal/property"
+	"github.com/truce-iac/truce/internal/protocol"
+)
+
+// Targets go on the command line.
+const mostTargets = 50
+
+// narrow holds the engine to a review. For plain edits of a stack file it names the changed resources, so that
+// nothing else can be written. With trustState, it refreshes those again only if they had drifted.
+func (r *Reviewer) narrow(review *Review, trustState bool) (engine.Request, protocol.Instructions) {
+	request := engine.Request{Kind: engine.Up}
+	instructions := protocol.Instructions{Records: recordsOf(review.State), Fingerprints: r.Fingerprints, Reviewed: map[resource.URN]apitype.OpType{}}
+	for _, c := range review.Set.Changes() {
+		instructions.Reviewed[c.URN] = c.Op
+	}
+	for _, g := range review.groups {
+		switch {
+		case g.unapplied():
+			instructions.Unapplied = append(instructions.Unapplied, g.urn)
+		case g.kind == nil && g.main.Op == apitype.OpSame && !g.main.Renamed && len(r.Policy.Owners(project.ShortName(r.Stack), g.urn)) > 0:
+			// If its owner acts before the update, the program might put the old value back.
+			request.Excludes = append(request.Excludes, string(g.urn))
+		}
+	}
+	if targets, ok := plainEdits(review.Transcript); ok && r.Fingerprints != nil {
+		request.Targets, request.Excludes = targets, nil
+		// A drifted secret is invisible in events; the hold then asks for another attempt, which refreshes.
+		request.Fresh = trustState && !slices.ContainsFunc(targets, func(target string) bool {
+			// Ignored paths are filled from state, which an owner may outdate at any moment.
+			urn := resource.URN(target)
+			return review.Drifted[urn] || len(r.Policy.Owners(project.ShortName(r.Stack), urn)) > 0
+		})
+	}
+	return request, instructions
+}
+
+func plainEdits(t *engine.Transcript) (targets []string, ok bool) {
+	for _, step := range t.Steps {
+		switch {
+		case step.URN.QualifiedType() == resource.RootStackType:
+			targets = append(targets, string(step.URN))
+		case isEdit(step):
+			targets = append(targets, string(step.URN), string(step.Parent))
+		}
+	}
+	slices.Sort(targets)
+	targets = slices.Compact(targets)
+	return targets, onlyEdits(t) && len(targets) <= mostTargets
+}
+
+// onlyEdits reports that nothing comes, goes, moves or is replaced, new revisions apart.
+func onlyEdits(t *engine.Transcript) bool {
+	return len(t.Vanished) == 0 && !slices.ContainsFunc(t.Steps, func(step *engine.Step) bool {
+		return step.Renamed || step.Op != apitype.OpSame && !isEdit(step)
+	})
+}
+
+func isEdit(step *engine.Step) bool {
+	return step.Op == apitype.OpUpdate && step.Custom && !engine.IsProvider(step.URN) ||
+		step.Op == apitype.OpReplace && step.URN.Type() == property.TaskDefinition
+}

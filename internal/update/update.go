@@ -1,0 +1,156 @@
+package update
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+
+	"github.com/truce-iac/truce/internal/change"
+	"github.com/truce-iac/truce/internal/engine"
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/protocol"
+	"github.com/truce-iac/truce/internal/rollout"
+	"github.com/truce-iac/truce/policy"
+)
+
+const (
+	mostAttempts     = 4
+	lockPollInterval = 2 * time.Second
+)
+
+var (
+	// ErrDeclined means that the question was answered no.
+	ErrDeclined = errors.New("not confirmed; nothing was changed")
+	// errStartOver means that live state moved under an update, and that nothing was undone.
+	errStartOver = errors.New("live state kept changing during the update; run it again when the other deployment has finished")
+)
+
+// Update takes a stack from a review to its end, and starts over whenever live state moves under it.
+type Update struct {
+	*Reviewer
+	// Allow permits one outage for each entry, such as replace:web.
+	Allow []string
+	// Confirm is shown a preview that has changes.
+	Confirm func(*Outcome) bool
+	// Unattended means that nobody answers Confirm. Changes that were not in the first review then stop the update.
+	Unattended bool
+	// Plan, if set, returns the differences between a review and a saved plan.
+	Plan        func(*Review) []policy.Violation
+	LockTimeout time.Duration
+
+	Outcome
+	// approved is the review that was agreed to, and done what earlier attempts have made of it.
+	approved     *Review
+	done         change.Set
+	tried, wrote bool
+}
+
+// Outcome is how an update stands.
+type Outcome struct {
+	Set        change.Set
+	Violations []policy.Violation
+	Pending    []string
+	Rollouts   []rollout.Report
+	// Outputs are the stack's after a success, with secrets blanked.
+	Outputs resource.PropertyValue
+}
+
+// Check makes every check that Up makes before its first write.
+func (u *Update) Check(ctx context.Context) error {
+	return u.repeat(ctx, func() error {
+		_, err := u.check(ctx, engine.Preview)
+		return err
+	})
+}
+
+// Up reviews, asks, updates and watches.
+func (u *Update) Up(ctx context.Context) error {
+	return u.repeat(ctx, func() error {
+		review, err := u.approve(ctx, engine.Preview)
+		if err != nil {
+			return err
+		}
+		if review.Missing {
+			if err := u.Engine.Create(ctx); err != nil {
+				return err
+			}
+		}
+		if things := review.toRemember(); len(things) > 0 {
+			if err := u.Engine.Remember(ctx, things); err != nil {
+				return err
+			}
+			maps.Copy(review.State.Remembered, things)
+		}
+		request, instructions := u.narrow(review, !u.tried)
+		op, err := u.run(ctx, request, instructions, review)
+		if things := toForget(review.State.Remembered, op, err == nil); len(things) > 0 && ctx.Err() == nil {
+			if err := u.Engine.Remember(ctx, things); err != nil {
+				u.Journal.Warn("state still holds values from before this update, which the next one removes: " + err.Error())
+			}
+		}
+		return u.conclude(review, op, err)
+	})
+}
+
+// Destroy reviews, asks and deletes everything.
+func (u *Update) Destroy(ctx context.Context) error {
+	return u.repeat(ctx, func() error {
+		review, err := u.approve(ctx, engine.PreviewDestroy)
+		if err != nil {
+			return err
+		}
+		op, err := u.run(ctx, engine.Request{Kind: engine.Destroy}, protocol.Instructions{}, nil)
+		if err := u.conclude(review, op, err); err != nil {
+			return err
+		}
+		// Whatever an earlier attempt deleted with an error is gone too.
+		u.Set = list.Map[change.Set](u.approved.Set, func(c change.Change) change.Change {
+			c.Done = true
+			return c
+		})
+		return nil
+	})
+}
+
+// repeat runs attempt, again from the preview whenever the stack was locked or live state moved.
+func (u *Update) repeat(ctx context.Context, attempt func() error) error {
+	deadline := time.Now().Add(u.LockTimeout)
+	for attempts := 1; ; {
+		err := attempt()
+		if errors.Is(err, errStartOver) && attempts < mostAttempts {
+			attempts++
+			continue
+		}
+		if _, locked := errors.AsType[*engine.LockedError](err); !locked {
+			return err
+		}
+		if err := u.awaitLock(ctx, err, deadline); err != nil {
+			return err
+		}
+		if u.Unattended && !u.wrote {
+			// The holder was probably changing the stack, so the review that counts is the one after it.
+			u.approved = nil
+		}
+	}
+}
+
+// awaitLock returns nil once the lock that err reports is free.
+func (u *Update) awaitLock(ctx context.Context, err error, deadline time.Time) error {
+	for {
+		locked, ok := errors.AsType[*engine.LockedError](err)
+		if !ok || !time.Now().Before(deadline) {
+			return err
+		}
+		u.Journal.Tell("", fmt.Sprintf("waiting up to %s for the lock of %v", time.Until(deadline).Round(time.Second), locked.Locks))
+		// Two waiters that try at the same moment both back off, so each keeps its own time.
+		if !rollout.Sleep(ctx, lockPollInterval+rand.N(lockPollInterval)) {
+			return ctx.Err()
+		}
+		err = u.Engine.ProbeLock(ctx)
+	}
+}
