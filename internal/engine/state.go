@@ -58,8 +58,8 @@ func (s *Stack) Remember(ctx context.Context, things map[resource.URN]protocol.R
 				continue
 			}
 			delete(inputs, protocol.RememberedInput)
-			if text, _ := json.Marshal(remembered); string(text) != "{}" {
-				inputs.set(protocol.RememberedInput, seal(string(text), true, func(string) bool { return true }))
+			if text := remembered.Encode(); text != "" {
+				inputs.set(protocol.RememberedInput, seal(text, true, func(string) bool { return true }))
 			}
 			r.set("inputs", inputs)
 		}

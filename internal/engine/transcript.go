@@ -27,6 +27,8 @@ type Step struct {
 	Changed, Replacing       []string
 	// Leftover marks the deletion of an old copy that an earlier replacement left behind.
 	Leftover bool
+	// Retained marks a deletion that only takes the resource out of state.
+	Retained bool
 	// Renamed marks a resource that an alias has moved.
 	Renamed bool
 	Done    bool
@@ -133,6 +135,7 @@ func (t *Transcript) begin(m apitype.StepEventMetadata, planning bool) {
 		step.Live, step.Recorded, step.Renamed = property.FromEvent(m.Old.Outputs), property.FromEvent(m.Old.Inputs), m.Old.URN != m.URN
 		step.Leftover = step.Leftover || step.Op == apitype.OpDelete && m.Old.Delete
 	}
+	step.Retained = retained && step.Op == apitype.OpDelete
 	if m.New != nil {
 		step.Proposed = property.FromEvent(m.New.Inputs)
 	}
@@ -181,7 +184,11 @@ func (t *Transcript) finish(m apitype.StepEventMetadata) {
 		}
 	case urn.QualifiedType() == resource.RootStackType && m.New != nil:
 		t.Outputs = property.FromEvent(m.New.Outputs)
-	case m.Op != apitype.OpDeleteReplaced || step.Leftover:
+	case m.Op == apitype.OpDeleteReplaced || m.Op == apitype.OpDelete:
+		for _, deletion := range t.Steps {
+			deletion.Done = deletion.Done || deletion.URN == urn && deletion.Op == apitype.OpDelete
+		}
+	default:
 		step.Done = true
 	}
 }

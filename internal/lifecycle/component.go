@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/truce-iac/truce/components"
@@ -82,21 +83,20 @@ func Register(ctx *pulumi.Context, spec Spec, self pulumi.ComponentResource, sta
 		return nil, err
 	}
 	// A hook is the only place where a program can see its own earlier inputs.
-	name := fmt.Sprintf("truce:identity:%s:%s", spec.Kind.Component, spec.Key)
+	name, parentType := fmt.Sprintf("truce:identity:%s:%s", spec.Kind.Component, spec.Key), tokens.Type("")
 	if given.Parent != nil {
 		parent, _ := c.Resolver.String(given.Parent.URN().ToStringOutput())
-		name += ":" + parent
+		name, parentType = name+":"+parent, resource.URN(parent).QualifiedType()
 	}
 	hook, err := r.Bind(program.Hook{Name: name, Run: c.learnFormerInputs})
 	if err != nil {
 		return nil, err
 	}
-	opts = append(slices.Clone(opts), hook)
 	if r.Driver != nil {
 		c.Fingerprint = r.Driver.Fingerprints[c.Place()]
-		opts = append(opts, pulumi.IgnoreChanges([]string{protocol.RememberedInput}))
+		c.findRecord(parentType)
 	}
-	if err := ctx.RegisterComponentResourceV2(spec.Kind.Component, spec.Key, spec.Identity, self, opts...); err != nil {
+	if err := ctx.RegisterComponentResourceV2(spec.Kind.Component, spec.Key, c.Identity, self, append(slices.Clone(opts), hook)...); err != nil {
 		return nil, err
 	}
 	urn, _ := c.Resolver.String(state.URN().ToStringOutput())

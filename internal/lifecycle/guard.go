@@ -24,7 +24,7 @@ func (c *Component) hold() error {
 	if err := c.Resolver.Err; err != nil {
 		return err
 	}
-	if len(c.Plan.Fields) > 0 {
+	if len(c.Plan.Fields) > 0 || c.Replacing() {
 		if err := c.refuseToSpread(); err != nil {
 			return err
 		}

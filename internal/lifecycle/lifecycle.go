@@ -108,7 +108,7 @@ func (c *Component) open() error {
 	}
 	c.Service = client.NewService()
 	c.deployment.Open(c.Service)
-	c.findRecord()
+	c.findFormerAddress()
 	// A cluster that is yet to be made holds no service.
 	if clusterKnown || c.Former.Cluster != "" || !c.Kind.RunsContainers {
 		if c.Live, err = c.Service.Read(c.Context, c.Former); err != nil {

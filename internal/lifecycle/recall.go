@@ -3,29 +3,43 @@ package lifecycle
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/truce-iac/truce/internal/optional"
 	"github.com/truce-iac/truce/internal/platform"
 	"github.com/truce-iac/truce/internal/protocol"
+	"github.com/truce-iac/truce/internal/resolve"
 )
 
-// findRecord finds out where the stack last had the service, and what an unfinished update left to remember.
-// Under plain Pulumi only the component's own former inputs can say.
-func (c *Component) findRecord() {
-	c.record.At = platform.Address{Cluster: c.FormerInputs["cluster"], Name: c.FormerInputs["name"]}
-	// Anything unreadable there is as good as nothing.
-	_ = json.Unmarshal([]byte(c.FormerInputs[protocol.RememberedInput]), &c.record.Remembered)
+// findRecord takes what the driver read in state. The engine replaces a component's inputs, so whatever is
+// remembered there must be declared again.
+func (c *Component) findRecord(parentType tokens.Type) {
 	for _, key := range append([]string{c.Key}, c.formerKeys...) {
-		if c.Driver == nil {
-			break
-		}
-		if record, ok := c.Driver.Records[c.urn.Rename(key)]; ok {
-			record.At = cmp.Or(record.At, c.record.At)
-			c.record, c.Plan.Recorded = record, c.urn.Rename(key)
+		urn := resource.NewURN(tokens.QName(c.Pulumi.Stack()), tokens.PackageName(c.Pulumi.Project()), parentType, tokens.Type(c.Kind.Component), key)
+		if record, ok := c.Driver.Records[urn]; ok {
+			c.record, c.Plan.Recorded = record, urn
 			break
 		}
 	}
-	c.Former = platform.Address{Cluster: cmp.Or(c.record.At.Cluster, c.Address.Cluster), Name: cmp.Or(c.record.At.Name, c.Address.Name)}
+	if text := c.record.Encode(); text != "" {
+		c.Identity = maps.Clone(c.Identity)
+		c.Identity[protocol.RememberedInput] = resolve.Secret(pulumi.String(text))
+	}
+}
+
+// findFormerAddress finds out where the stack last had the service. Under plain Pulumi only the component's
+// own former inputs can say, and those also hold what an unfinished truce up left to remember.
+func (c *Component) findFormerAddress() {
+	if c.Plan.Recorded == "" {
+		// Anything unreadable there is as good as nothing.
+		_ = json.Unmarshal([]byte(c.FormerInputs[protocol.RememberedInput]), &c.record.Remembered)
+	}
+	at := cmp.Or(c.record.At, optional.Or(c.record.Values, platform.Values{}).At, platform.Address{Cluster: c.FormerInputs["cluster"], Name: c.FormerInputs["name"]})
+	c.Former = platform.Address{Cluster: cmp.Or(at.Cluster, c.Address.Cluster), Name: cmp.Or(at.Name, c.Address.Name)}
 	if !c.Relocated() {
 		// State may spell the cluster another way, which would split the batched reads.
 		c.Former = c.Address

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
@@ -58,4 +59,13 @@ type Remembered struct {
 	Values *platform.Values `json:"values,omitempty"`
 	// SecretPaths lists the fields that held secrets and are being given plain values.
 	SecretPaths []string `json:"secretPaths,omitempty"`
+}
+
+// Encode gives the text of RememberedInput, or "" if there is nothing to remember.
+func (r Remembered) Encode() string {
+	if r.Values == nil && len(r.SecretPaths) == 0 {
+		return ""
+	}
+	text, _ := json.Marshal(r)
+	return string(text)
 }

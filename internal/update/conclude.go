@@ -17,6 +17,7 @@ import (
 	"github.com/truce-iac/truce/internal/platform/kinds"
 	"github.com/truce-iac/truce/internal/problem"
 	"github.com/truce-iac/truce/internal/project"
+	"github.com/truce-iac/truce/internal/property"
 	"github.com/truce-iac/truce/internal/protocol"
 	"github.com/truce-iac/truce/internal/rollout"
 	"github.com/truce-iac/truce/internal/units"
@@ -40,7 +41,10 @@ func (u *Update) show(set change.Set) {
 func (u *Update) conclude(review *Review, op *Operation, err error) error {
 	u.passOnWarnings(op)
 	u.tried = true
-	u.wrote = u.wrote || slices.ContainsFunc(op.Steps, func(step *engine.Step) bool { return step.Custom && step.Op != apitype.OpSame })
+	u.wrote = u.wrote || slices.ContainsFunc(op.Steps, func(step *engine.Step) bool {
+		// A revision that is only registered changes nothing that runs.
+		return step.Custom && step.Op != apitype.OpSame && step.URN.Type() != property.TaskDefinition
+	})
 	u.Rollouts = nil
 	moved := map[resource.URN]bool{}
 	for _, note := range op.notes {

@@ -33,7 +33,7 @@ func groupsOf(op *Operation) []*group {
 	var groups []*group
 	byComponent := map[resource.URN]*group{}
 	for _, step := range op.Steps {
-		if !step.Custom || engine.IsProvider(step.URN) {
+		if !step.Custom || engine.IsProvider(step.URN) || step.Leftover && step.Retained {
 			continue
 		}
 		if !step.Parent.IsValid() || kinds.OfComponent(step.Parent.Type()) == nil {

@@ -1,7 +1,6 @@
 package update
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/truce-iac/truce/internal/change"
 	"github.com/truce-iac/truce/internal/engine"
 	"github.com/truce-iac/truce/internal/list"
-	"github.com/truce-iac/truce/internal/platform"
 	"github.com/truce-iac/truce/internal/property"
 	"github.com/truce-iac/truce/internal/protocol"
 	"github.com/truce-iac/truce/policy"
@@ -39,7 +37,7 @@ func (r *Review) planDeparture(urn resource.URN, plan *protocol.Plan) string {
 		return "it was not in the preview"
 	case !property.Matches(withoutNames(reviewed.Declared, r.names).PropertyValue, plan.Declared.PropertyValue):
 		return "its declaration"
-	case replacing && asJSON(reviewed.Values) != asJSON(plan.Values):
+	case replacing && (protocol.Remembered{Values: reviewed.Values}).Encode() != (protocol.Remembered{Values: plan.Values}).Encode():
 		// What state remembers must be what the old service had in the end.
 		return "an owner changed it"
 	case replacing && !plan.Exists:
@@ -56,12 +54,6 @@ func (r *Review) planDeparture(urn resource.URN, plan *protocol.Plan) string {
 	}
 	rest := change.Change{Fields: change.FieldsBeyond(slices.Concat(plan.Fields, plan.Indirect), foreseen), Actions: change.ActionsBeyond(plan.Actions, reviewed.Actions)}
 	return strings.Join(append(list.Map[[]string](rest.Fields, func(f change.Field) string { return f.Label }), rest.Effects()...), ", ")
-}
-
-// asJSON makes values comparable whether or not they have been through JSON.
-func asJSON(values *platform.Values) string {
-	text, _ := json.Marshal(values)
-	return string(text)
 }
 
 func (r *Review) writeDeparture(urn resource.URN, write *protocol.Write) string {
@@ -112,7 +104,7 @@ func without(v property.Value, paths []string) resource.PropertyValue {
 func (r *Review) unreviewedSteps(op *Operation) []policy.Violation {
 	var violations []policy.Violation
 	for _, step := range op.Steps {
-		if !step.Custom || !step.Done || step.Op == apitype.OpSame || engine.IsProvider(step.URN) || op.writes[step.URN] != nil {
+		if !step.Custom || !step.Done || step.Retained || step.Op == apitype.OpSame || engine.IsProvider(step.URN) || op.writes[step.URN] != nil {
 			continue
 		}
 		foreseen := func(reviewed *engine.Step) bool {

@@ -25,12 +25,6 @@ func recordsOf(state engine.State) map[resource.URN]protocol.Record {
 			records[r.Parent] = record
 		}
 	}
-	for urn, record := range records {
-		if record.ID == "" && record.Values != nil {
-			record.At = record.Values.At
-			records[urn] = record
-		}
-	}
 	return records
 }
 

@@ -1,0 +1,115 @@
+package fake
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"path"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/applicationautoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/smithy-go/middleware"
+
+	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/optional"
+)
+
+// awsConfig answers each call before the SDK would serialise it.
+func (c *Cloud) awsConfig() aws.Config {
+	answer := middleware.InitializeMiddlewareFunc("fake", func(ctx context.Context, in middleware.InitializeInput, _ middleware.InitializeHandler) (out middleware.InitializeOutput, _ middleware.Metadata, err error) {
+		err = c.call(ctx, Truce, middleware.GetOperationName(ctx), func() (err error) {
+			out.Result, err = c.answerECS(in.Parameters)
+			return err
+		})
+		return out, middleware.Metadata{}, err
+	})
+	return aws.Config{Region: region, HTTPClient: &http.Client{}, APIOptions: []func(*middleware.Stack) error{
+		func(stack *middleware.Stack) error { return stack.Initialize.Add(answer, middleware.Before) },
+	}}
+}
+
+// ecsService finds a service by name or ARN. Names are unique across clusters here.
+func (c *Cloud) ecsService(name string) (*ecsService, error) {
+	if s, ok := c.services[path.Base(name)].(*ecsService); ok {
+		return s, nil
+	}
+	return &ecsService{}, &types.ServiceNotFoundException{}
+}
+
+func (c *Cloud) answerECS(input any) (any, error) {
+	switch in := input.(type) {
+	case *ecs.DescribeServicesInput:
+		out := &ecs.DescribeServicesOutput{}
+		for _, name := range in.Services {
+			s, err := c.ecsService(name)
+			if err != nil {
+				s = c.deleted[name]
+			}
+			if s != nil && path.Base(*s.ClusterArn) == path.Base(*in.Cluster) {
+				out.Services = append(out.Services, s.describe())
+			}
+		}
+		return out, nil
+	case *ecs.DescribeTaskDefinitionInput:
+		if d := c.definition(*in.TaskDefinition); d != nil {
+			return &ecs.DescribeTaskDefinitionOutput{TaskDefinition: d}, nil
+		}
+		return nil, &types.ClientException{Message: aws.String("Unable to describe task definition.")}
+	case *ecs.UpdateServiceInput:
+		return &ecs.UpdateServiceOutput{}, c.updateECS(Truce, in)
+	case *ecs.ListTasksInput:
+		s, err := c.ecsService(*in.ServiceName)
+		return &ecs.ListTasksOutput{TaskArns: list.Map[[]string](s.stopped, func(t types.Task) string { return *t.TaskArn })}, err
+	case *ecs.DescribeTasksInput:
+		out := &ecs.DescribeTasksOutput{}
+		for name := range c.services {
+			s, _ := c.ecsService(name)
+			out.Tasks = append(out.Tasks, list.Filter(s.stopped, func(t types.Task) bool { return slices.Contains(in.Tasks, *t.TaskArn) })...)
+		}
+		return out, nil
+	case *ecs.ListServiceDeploymentsInput:
+		s, err := c.ecsService(*in.Service)
+		listed := list.Filter(s.history, func(d types.ServiceDeploymentBrief) bool {
+			return (in.CreatedAt == nil || d.CreatedAt.After(*in.CreatedAt.After)) && (in.Status == nil || slices.Contains(in.Status, d.Status))
+		})
+		slices.Reverse(listed)
+		return &ecs.ListServiceDeploymentsOutput{ServiceDeployments: listed}, err
+	case *ecs.DescribeServiceRevisionsInput:
+		return &ecs.DescribeServiceRevisionsOutput{ServiceRevisions: []types.ServiceRevision{{TaskDefinition: &in.ServiceRevisionArns[0]}}}, nil
+	case *ecs.TagResourceInput:
+		s, err := c.ecsService(*in.ResourceArn)
+		s.retag((&ecsService{Service: types.Service{Tags: in.Tags}}).tags())
+		return &ecs.TagResourceOutput{}, err
+	case *ecs.UntagResourceInput:
+		s, err := c.ecsService(*in.ResourceArn)
+		s.retag(nil, in.TagKeys...)
+		return &ecs.UntagResourceOutput{}, err
+	case *applicationautoscaling.DescribeScalableTargetsInput:
+		return &applicationautoscaling.DescribeScalableTargetsOutput{}, nil
+	case *elb.DescribeTargetHealthInput:
+		return &elb.DescribeTargetHealthOutput{}, nil
+	case *cloudwatchlogs.GetLogEventsInput:
+		return &cloudwatchlogs.GetLogEventsOutput{}, nil
+	}
+	return c.answerFleets(input)
+}
+
+func (c *Cloud) updateECS(by Actor, in *ecs.UpdateServiceInput) error {
+	s, err := c.ecsService(*in.Service)
+	if err != nil {
+		return err
+	}
+	c.write(by, *s.ServiceName, func() {
+		s.DesiredCount = optional.Or(in.DesiredCount, s.DesiredCount)
+		s.DeploymentConfiguration = cmp.Or(in.DeploymentConfiguration, s.DeploymentConfiguration)
+		if revision := optional.Or(in.TaskDefinition, *s.TaskDefinition); in.ForceNewDeployment || revision != *s.TaskDefinition {
+			s.deploy(c, revision)
+		}
+	})
+	return nil
+}
