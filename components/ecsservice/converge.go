@@ -28,9 +28,15 @@ func (d *deployment) requireFreshState(recorded string) error {
 
 func (d *deployment) Act() (bool, error) {
 	var count *int32
-	if change.Has(d.Plan.Actions, change.Unpark) && d.Live != nil && *d.Live.Count == 0 {
-		// A policy may have made the engine ignore the count.
-		count = new(int32(d.count))
+	if change.Has(d.Plan.Actions, change.Unpark) {
+		// The engine's step has restored the count, unless a policy made it ignore that.
+		now, err := d.live.Client.Service(d.Context, d.Address)
+		if err != nil {
+			return false, err
+		}
+		if now != nil && now.DesiredCount == 0 {
+			count = new(int32(d.count))
+		}
 	}
 	again := change.Has(d.Plan.Actions, change.Redeploy)
 	if count == nil && !again {

@@ -7,13 +7,14 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
 	"github.com/truce-iac/truce/internal/engine"
+	"github.com/truce-iac/truce/internal/list"
 	"github.com/truce-iac/truce/internal/project"
 	"github.com/truce-iac/truce/internal/property"
 	"github.com/truce-iac/truce/internal/protocol"
 )
 
 // Targets go on the command line.
-const mostTargets = 50
+const mostTargets = 100
 
 // narrow holds the engine to a review. For plain edits of a stack file it names the changed resources, so that
 // nothing else can be written. With trustState, it refreshes those again only if they had drifted.
@@ -44,17 +45,19 @@ func (r *Reviewer) narrow(review *Review, trustState bool) (engine.Request, prot
 	return request, instructions
 }
 
+// plainEdits names the edited resources, and every sibling in their components. The engine passes over what is
+// not named, so a sibling that has come to need a write would hand on a stale output, unseen by the hold.
 func plainEdits(t *engine.Transcript) (targets []string, ok bool) {
+	edited := map[resource.URN]bool{}
+	for _, step := range list.Filter(t.Steps, isEdit) {
+		edited[step.URN], edited[step.Parent] = true, true
+	}
 	for _, step := range t.Steps {
-		switch {
-		case step.URN.QualifiedType() == resource.RootStackType:
+		inComponent := step.Parent.IsValid() && step.Parent.QualifiedType() != resource.RootStackType
+		if step.URN.QualifiedType() == resource.RootStackType || edited[step.URN] || inComponent && edited[step.Parent] {
 			targets = append(targets, string(step.URN))
-		case isEdit(step):
-			targets = append(targets, string(step.URN), string(step.Parent))
 		}
 	}
-	slices.Sort(targets)
-	targets = slices.Compact(targets)
 	return targets, onlyEdits(t) && len(targets) <= mostTargets
 }
 

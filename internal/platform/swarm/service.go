@@ -68,7 +68,7 @@ func (s *Service) Read(ctx context.Context, at platform.Address) (*platform.Snap
 		Values: values, ID: service.ID, Settings: string(settings),
 		// Swarm sets the status a moment after a write.
 		Rolling:   state == swarm.UpdateStateUpdating || state == swarm.UpdateStateRollbackStarted || state == "" && len(s.Outgoing()) > 0,
-		Failed:    state == swarm.UpdateStatePaused,
+		Failed:    state == swarm.UpdateStatePaused || state == swarm.UpdateStateRollbackPaused,
 		RollsBack: spec.UpdateConfig != nil && spec.UpdateConfig.FailureAction == swarm.UpdateFailureActionRollback && state == swarm.UpdateStateUpdating,
 	}, err
 }

@@ -125,7 +125,7 @@ func (s *Service) Rollback(_ context.Context, to string) (*platform.Rollback, er
 		return nil, problem.Errorf("--to is for ECS; Swarm keeps only the previous spec")
 	case s.previous() == nil:
 		return nil, fmt.Errorf("Swarm holds no earlier version of %s: it keeps one spec, which scaling and rollbacks use up; deploy the version that you want", s.name) //nolint:staticcheck // a name
-	case specFailed(s.Before, *s.previous()):
+	case len(s.Outgoing()) == 0 && specFailed(s.Before, *s.previous()):
 		return nil, fmt.Errorf("the previous version of %s (%s) failed too; deploy the version that you want", s.name, imageOf(*s.previous()))
 	}
 	target := *s.previous()
@@ -143,19 +143,23 @@ func (s *Service) Rollback(_ context.Context, to string) (*platform.Rollback, er
 	}}, nil
 }
 
-// previous returns the spec to go back to, or nil. If scaling has used that up, the tasks that a stalled update
-// left serving still have theirs.
+// previous returns the spec to go back to, or nil. The tasks that a stalled update left serving know better than
+// Swarm's one previous spec, which scaling or a second release uses up.
 func (s *Service) previous() *swarm.ServiceSpec {
-	service := s.Before.Service
-	if service.PreviousSpec != nil && !sameTasks(*service.PreviousSpec)(*service) {
-		return service.PreviousSpec
+	service, outgoing := s.Before.Service, s.Outgoing()
+	stored := service.PreviousSpec
+	isStored := func(spec swarm.TaskSpec) bool {
+		return stored != nil && runsSpec(swarm.Task{Spec: spec}, &swarm.Service{Spec: *stored})
 	}
-	if outgoing := s.Outgoing(); len(outgoing) > 0 {
+	if len(outgoing) > 0 && !slices.ContainsFunc(outgoing, isStored) {
 		spec := service.Spec
 		spec.TaskTemplate = outgoing[0]
 		return &spec
 	}
-	return nil
+	if stored == nil || sameTasks(*stored)(*service) {
+		return nil
+	}
+	return stored
 }
 
 // FinishRollback follows a watch that failed. If the service was scaled during the rollout, Swarm's own rollback

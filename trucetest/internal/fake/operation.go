@@ -9,6 +9,7 @@ import (
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/truce-iac/truce/internal/connect"
@@ -42,6 +43,8 @@ func (op *operation) run() error {
 		return err
 	}
 	info := op.engine.Info
+	root := resource.DefaultRootStackURN(tokens.QName(info.Stack), tokens.PackageName(info.Project))
+	op.transcript.Steps = []*engine.Step{{URN: root, Op: apitype.OpSame, Done: true}}
 	info.DryRun, info.Mocks = op.preview, op
 	ctx, err := pulumi.NewContext(op.ctx, info)
 	if err != nil {
@@ -133,6 +136,11 @@ func (op *operation) store(old, r *record) {
 		op.state[at] = r
 	} else {
 		op.state = append(op.state, r)
+	}
+	for _, child := range op.state {
+		if old != nil && child.Parent == old.URN {
+			child.Parent = r.URN
+		}
 	}
 }
 

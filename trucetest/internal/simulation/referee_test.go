@@ -26,6 +26,8 @@ type referee struct {
 	moved move
 	// unseen means that an owner has acted since Truce last read the service, and raced that Truce has then written.
 	unseen, raced bool
+	// repairDue means that the last write of Truce's was such a one.
+	repairDue bool
 	// faulted means that a call of this command failed, and disturbed that an owner acted during it.
 	faulted, disturbed bool
 	// drained means that a deletion has scaled the service to 0, and has not gone through.
@@ -43,6 +45,7 @@ func (r *referee) foul(format string, args ...any) {
 }
 
 func (r *referee) beginCommand() {
+	r.repairDue = false
 	r.raced, r.faulted, r.disturbed, r.rollingBack, r.reviewed = false, false, false, false, nil
 }
 
@@ -73,20 +76,18 @@ func (r *referee) sawWrite(by fake.Actor, before, after *fake.View) {
 	r.logf("  %s writes %+v", by, after)
 	switch by {
 	case fake.Owner:
+		// A second change before the repair hides the first from Truce, as a failed call would.
+		r.faulted = r.faulted || r.repairDue
 		r.unseen, r.disturbed = true, true
 		if r.moved == scale {
 			r.counts, r.drained = []int{after.Replicas}, false
-		} else if r.moved != hotfix {
+		} else if after.Image != before.Image {
 			r.images, r.rollingBack = []string{after.Image}, false
-		}
-		// An owner who builds on a write that Truce is about to take back makes it their own.
-		if r.raced {
-			r.images, r.counts = append(r.images, after.Image), append(r.counts, after.Replicas)
 		}
 	case fake.Platform:
 		r.images, r.counts = append(r.images, after.Image), append(r.counts, after.Replicas)
 	case fake.Truce:
-		r.raced = r.raced || r.unseen
+		r.raced, r.repairDue = r.raced || r.unseen, r.unseen
 		if r.rollingBack {
 			r.images = append(r.images, after.Image)
 		}
@@ -99,14 +100,14 @@ func (r *referee) sawWrite(by fake.Actor, before, after *fake.View) {
 }
 
 func (r *referee) sawProviderWrite(before, after *fake.View) {
-	r.raced = r.raced || r.unseen
+	r.raced, r.repairDue = r.raced || r.unseen, r.unseen
 	draining := r.onECS && before != nil && after != nil && after.Replicas == 0 && before.Replicas > 0
 	r.drained = draining || r.drained && after != nil && after.Replicas == 0
 	if (after == nil || draining) && r.unseen {
 		// No platform can make a deletion conditional, and Swarm keeps nothing of a deleted service.
 		r.faulted = true
 	}
-	if r.unseen {
+	if r.unseen || r.raced && r.faulted {
 		return
 	}
 	if before != nil && before.Image == brokenImage && before.Outgoing > 0 {
