@@ -174,12 +174,11 @@ func TestValuesArriveAsTypedHoweverFilesAreSaved(t *testing.T) {
 	const variables = "{PORT: 8080, VERSION: 1.10, ZIP: 01234, DEBUG: no, HELLO: grüß 😀}"
 	want := pulumi.ToStringMap(map[string]string{"PORT": "8080", "VERSION": "1.10", "ZIP": "01234", "DEBUG": "no", "HELLO": "grüß 😀"})
 	for name, save := range map[string]func(string) string{
-		"plain":             func(s string) string { return s },
-		"byte order mark":   func(s string) string { return "\ufeff" + s },
-		"CRLF":              func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
-		"UTF-16LE":          func(s string) string { return inUTF16(binary.LittleEndian, "\ufeff"+s) },
-		"UTF-16BE":          func(s string) string { return inUTF16(binary.BigEndian, "\ufeff"+s) },
-		"UTF-16 of no mark": func(s string) string { return inUTF16(binary.LittleEndian, s) },
+		"plain":           func(s string) string { return s },
+		"byte order mark": func(s string) string { return "\ufeff" + s },
+		"CRLF":            func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"UTF-16LE":        func(s string) string { return inUTF16(binary.LittleEndian, "\ufeff"+s) },
+		"UTF-16BE":        func(s string) string { return inUTF16(binary.BigEndian, "\ufeff"+s) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := newFolder(t,
@@ -195,6 +194,13 @@ func TestValuesArriveAsTypedHoweverFilesAreSaved(t *testing.T) {
 			}
 			assert.Equal(t, want, s.file.ECS["web"].Containers[0].Environment)
 		})
+	}
+}
+
+func TestUTF16WithNoMarkIsToldHowToSave(t *testing.T) {
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		assertProblems(t, problemsOf(t, inUTF16(order, "swarm:\n  api: {image: a}\n")),
+			"stacks/dev.yaml:1: is not UTF-8 text, or UTF-16 with a byte order mark; save the file as UTF-8")
 	}
 }
 

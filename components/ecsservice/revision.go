@@ -45,12 +45,12 @@ func (d *deployment) readRevision(name string) (*revision, error) {
 			return nil, err
 		}
 		r := &revision{arn: aws.ToString(definition.TaskDefinitionArn), active: definition.Status == types.TaskDefinitionStatusActive}
-		r.unsupported, err = taskfile.FromLive(definition, &r.task)
+		r.unsupported = taskfile.FromLive(definition, &r.task)
 		r.task = r.task.canonical()
 		for _, container := range r.task.Containers {
 			lifecycle.GuardVariables(container.Environment)
 		}
-		return r, err
+		return r, nil
 	})
 }
 

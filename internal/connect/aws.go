@@ -3,26 +3,15 @@ package connect
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
-	ststypes "github.com/aws/aws-sdk-go-v2/service/sts/types"
 	"github.com/aws/smithy-go/logging"
-	"golang.org/x/net/http/httpproxy"
+	awsbase "github.com/hashicorp/aws-sdk-go-base/v2"
 
 	"github.com/truce-iac/truce/internal/problem"
 )
@@ -43,23 +32,12 @@ func (a AWS) Endpoint(current *string, names ...string) *string {
 	return current
 }
 
-// NewAWS follows the aws:* settings, then the SDK's usual variables and files.
+// NewAWS signs in with the library that the AWS provider uses, so both reach the same account.
 func NewAWS(ctx context.Context, settings Settings) (AWS, error) {
 	if standIns, ok := StandInsOf(ctx); ok {
 		return AWS{Config: standIns.AWS}, nil
 	}
-	options, err := loadOptions(settings)
-	if err != nil {
-		return AWS{}, err
-	}
-	cfg, err := config.LoadDefaultConfig(ctx, options...)
-	if err != nil {
-		return AWS{}, fmt.Errorf("loading AWS settings: %w", err)
-	}
-	if cfg.Region == "" {
-		return AWS{}, problem.Errorf("no AWS region is set; set AWS_REGION, or run: pulumi config set aws:region REGION")
-	}
-	account := AWS{Config: cfg, endpoints: map[string]string{}}
+	account := AWS{endpoints: map[string]string{}}
 	var endpoints []map[string]string
 	if err := settings.Object("endpoints", &endpoints); err != nil {
 		return AWS{}, err
@@ -69,118 +47,73 @@ func NewAWS(ctx context.Context, settings Settings) (AWS, error) {
 			account.endpoints[name] = cmp.Or(endpoint, account.endpoints[name])
 		}
 	}
-	err = account.assumeRoles(settings)
-	return account, err
+	login, err := loginOf(settings)
+	if err != nil {
+		return AWS{}, err
+	}
+	login.StsEndpoint, login.SsoEndpoint = account.endpoints["sts"], account.endpoints["sso"]
+
+	ctx, cancel := context.WithTimeout(ctx, 2*CallTimeout)
+	defer cancel()
+	_, cfg, diagnostics := awsbase.GetAwsConfig(ctx, login)
+	if failures := diagnostics.Errors(); len(failures) > 0 {
+		return AWS{}, fmt.Errorf("signing in to AWS: %s: %s", failures[0].Summary(), failures[0].Detail())
+	}
+	if cfg.Region == "" {
+		return AWS{}, problem.Errorf("no AWS region is set; set AWS_REGION, or run: pulumi config set aws:region REGION")
+	}
+	if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
+		cfg.HTTPClient = client.WithTimeout(CallTimeout)
+	}
+	// The SDK would write its warnings to standard error, unmasked.
+	cfg.Logger = logging.Nop{}
+	account.Config = cfg
+	return account, nil
 }
 
-func loadOptions(settings Settings) ([]func(*config.LoadOptions) error, error) {
-	var configFiles, credentialFiles []string
-	err := errors.Join(settings.Object("sharedConfigFiles", &configFiles), settings.Object("sharedCredentialsFiles", &credentialFiles))
-	options := []func(*config.LoadOptions) error{
-		config.WithRegion(settings.OrEnv("region", "AWS_REGION", "AWS_DEFAULT_REGION")),
-		config.WithSharedConfigProfile(settings("profile")),
-		// The SDK would write its warnings to standard error, unmasked.
-		config.WithLogger(logging.Nop{}),
-		config.WithHTTPClient(httpClient(settings)),
-		config.WithRetryer(func() aws.Retryer {
-			return retry.NewStandard(func(o *retry.StandardOptions) {
-				// Many services share one client; its default retry quota would turn throttling into failure.
-				o.MaxAttempts, o.MaxBackoff, o.RateLimiter = 5, 4*time.Second, ratelimit.None
-			})
-		}),
-	}
-	if len(configFiles) > 0 {
-		options = append(options, config.WithSharedConfigFiles(expandHome(configFiles...)))
-	}
-	if len(credentialFiles) > 0 {
-		options = append(options, config.WithSharedCredentialsFiles(expandHome(credentialFiles...)))
-	}
-	if key := settings("accessKey"); key != "" {
-		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(key, settings("secretKey"), settings("token"))))
-	}
-	if settings("useFipsEndpoint") == "true" {
-		options = append(options, config.WithUseFIPSEndpoint(aws.FIPSEndpointStateEnabled))
-	}
-	if settings("useDualstackEndpoint") == "true" {
-		options = append(options, config.WithUseDualStackEndpoint(aws.DualStackEndpointStateEnabled))
-	}
-	if path := settings("customCaBundle"); path != "" {
-		bundle, readErr := os.ReadFile(expandHome(path)[0])
-		options, err = append(options, config.WithCustomCABundle(strings.NewReader(string(bundle)))), errors.Join(err, readErr)
-	}
-	return options, err
+// role is aws:assumeRole. Its duration is text in the config, and is left out: Truce renews its session when it ends.
+type role struct {
+	awsbase.AssumeRole
+	Duration string
 }
 
-func httpClient(settings Settings) *awshttp.BuildableClient {
-	proxy := httpproxy.FromEnvironment()
-	proxy.HTTPProxy = cmp.Or(settings("httpProxy"), proxy.HTTPProxy)
-	proxy.HTTPSProxy = cmp.Or(settings("httpsProxy"), proxy.HTTPSProxy, settings("httpProxy"))
-	proxy.NoProxy = cmp.Or(settings("noProxy"), proxy.NoProxy)
-	proxyFor := proxy.ProxyFunc()
-	return awshttp.NewBuildableClient().WithTimeout(CallTimeout).WithTransportOptions(func(t *http.Transport) {
-		t.Proxy = func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) }
-		if settings("insecure") == "true" {
-			t.TLSClientConfig = &tls.Config{InsecureSkipVerify: true}
+type webIdentity struct {
+	awsbase.AssumeRoleWithWebIdentity
+	Duration string
+}
+
+func loginOf(settings Settings) (*awsbase.Config, error) {
+	given := func(key string) *string {
+		if value := settings(key); value != "" {
+			return &value
 		}
-	})
-}
-
-func expandHome(paths ...string) []string {
-	home, _ := os.UserHomeDir()
-	for i, path := range paths {
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			paths[i] = home + "/" + rest
-		}
+		return nil
 	}
-	return paths
-}
-
-type roleSettings struct {
-	RoleArn, ExternalID, SessionName, SourceIdentity string
-	WebIdentityToken, WebIdentityTokenFile           string
-	Tags                                             map[string]string
-}
-
-// GetIdentityToken makes roleSettings a source of web identity tokens.
-func (r roleSettings) GetIdentityToken() ([]byte, error) {
-	if r.WebIdentityToken != "" {
-		return []byte(r.WebIdentityToken), nil
+	login := &awsbase.Config{
+		Region: settings.OrEnv("region", "AWS_REGION", "AWS_DEFAULT_REGION"), StsRegion: settings("stsRegion"),
+		Profile: settings("profile"), AccessKey: settings("accessKey"), SecretKey: settings("secretKey"), Token: settings("token"),
+		HTTPProxy: given("httpProxy"), HTTPSProxy: given("httpsProxy"), NoProxy: settings("noProxy"),
+		CustomCABundle: settings("customCaBundle"), Insecure: settings("insecure") == "true",
+		UseFIPSEndpoint: settings("useFipsEndpoint") == "true", UseDualStackEndpoint: settings("useDualstackEndpoint") == "true",
+		CallerName: "Truce", CallerDocumentationURL: "https://www.pulumi.com/registry/packages/aws/installation-configuration/",
+		MaxRetries: 5, MaxBackoff: 4 * time.Second, SkipCredsValidation: true, SuppressDebugLog: true,
 	}
-	return os.ReadFile(cmp.Or(r.WebIdentityTokenFile, os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE")))
-}
-
-func (a *AWS) assumeRoles(settings Settings) error {
-	var web, single roleSettings
-	var chain []roleSettings
-	if err := errors.Join(settings.Object("assumeRoleWithWebIdentity", &web), settings.Object("assumeRole", &single), settings.Object("assumeRoles", &chain)); err != nil {
-		return err
-	}
-	client := func() *sts.Client {
-		return sts.NewFromConfig(a.Config, func(o *sts.Options) {
-			o.BaseEndpoint, o.Region = a.Endpoint(o.BaseEndpoint, "sts"), cmp.Or(settings("stsRegion"), o.Region)
-		})
-	}
-	if web.RoleArn != "" {
-		a.Config.Credentials = aws.NewCredentialsCache(stscreds.NewWebIdentityRoleProvider(client(), web.RoleArn, web,
-			func(o *stscreds.WebIdentityRoleOptions) { o.RoleSessionName = web.SessionName }))
+	var (
+		web    webIdentity
+		single role
+		chain  []role
+	)
+	err := errors.Join(settings.Object("sharedConfigFiles", &login.SharedConfigFiles),
+		settings.Object("sharedCredentialsFiles", &login.SharedCredentialsFiles),
+		settings.Object("assumeRoleWithWebIdentity", &web), settings.Object("assumeRole", &single), settings.Object("assumeRoles", &chain))
+	if web.RoleARN != "" {
+		web.WebIdentityTokenFile = cmp.Or(web.WebIdentityTokenFile, os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"))
+		login.AssumeRoleWithWebIdentity = &web.AssumeRoleWithWebIdentity
 	}
 	for _, role := range append(chain, single) {
-		if role.RoleArn != "" {
-			a.Config.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(client(), role.RoleArn, role.apply))
+		if role.RoleARN != "" {
+			login.AssumeRole = append(login.AssumeRole, role.AssumeRole)
 		}
 	}
-	return nil
-}
-
-func (r roleSettings) apply(o *stscreds.AssumeRoleOptions) {
-	o.RoleSessionName = r.SessionName
-	if r.ExternalID != "" {
-		o.ExternalID = &r.ExternalID
-	}
-	if r.SourceIdentity != "" {
-		o.SourceIdentity = &r.SourceIdentity
-	}
-	for key, value := range r.Tags {
-		o.Tags = append(o.Tags, ststypes.Tag{Key: &key, Value: &value})
-	}
+	return login, err
 }

@@ -29,7 +29,7 @@ func isolate(t *testing.T) string {
 
 func TestAWSFollowsProfileRoleAndEndpoints(t *testing.T) {
 	home := isolate(t)
-	_, err := NewAWS(t.Context(), given(nil))
+	_, err := NewAWS(t.Context(), given(map[string]string{"accessKey": "key", "secretKey": "s"}))
 	require.ErrorContains(t, err, "no AWS region is set")
 
 	var asked string
@@ -41,7 +41,7 @@ func TestAWSFollowsProfileRoleAndEndpoints(t *testing.T) {
 	defer sts.Close()
 	require.NoError(t, os.WriteFile(filepath.Join(home, "config"), []byte("[profile prod]\nregion=eu-west-1\naws_access_key_id=fromprofile\naws_secret_access_key=s\n"), 0o600))
 	account, err := NewAWS(t.Context(), given(map[string]string{
-		"profile": "prod", "assumeRole": `{"roleArn": "arn:aws:iam::1:role/deploy", "externalId": "ours"}`, "endpoints": `[{"sts": "` + sts.URL + `"}]`,
+		"profile": "prod", "assumeRole": `{"roleArn": "arn:aws:iam::1:role/deploy", "externalId": "ours", "duration": "1h"}`, "endpoints": `[{"sts": "` + sts.URL + `"}]`,
 	}))
 	require.NoError(t, err)
 	credentials, err := account.Config.Credentials.Retrieve(t.Context())

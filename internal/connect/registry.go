@@ -44,7 +44,7 @@ func StoredLogin(settings Settings, host string) (Login, error) {
 		case entry.ConfigFileContent != "":
 			return loginFromText(entry.ConfigFileContent, host)
 		case entry.ConfigFile != "":
-			text, err := os.ReadFile(expandHome(entry.ConfigFile)[0])
+			text, err := os.ReadFile(expandHome(entry.ConfigFile))
 			if err != nil {
 				return Login{}, fmt.Errorf("docker:registryAuth: %w", err)
 			}
@@ -70,4 +70,12 @@ func loginFrom(file *configfile.ConfigFile, host string) (Login, error) {
 	}
 	auth, err := file.GetAuthConfig(host)
 	return Login{auth.Username, auth.Password}, err
+}
+
+func expandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		home, _ := os.UserHomeDir()
+		return home + "/" + rest
+	}
+	return path
 }

@@ -57,8 +57,8 @@ func (f *Folder) Parse(name string) (*Document, error) {
 
 // Parse reads a YAML document from UTF-8 text.
 func Parse(name string, text []byte) (*Document, error) {
-	if separators(text) > maxSeparators {
-		return nil, problem.List{{File: name, Line: 1, Message: fmt.Sprintf("has more than %d lines and items; split it", maxSeparators)}}
+	if err := CheckSize(name, text); err != nil {
+		return nil, err
 	}
 	doc := Assemble(name, nil, nil)
 	parser := yaml.NewDecoder(bytes.NewReader(text))
@@ -117,11 +117,16 @@ func (d *Document) find(field string) (node *yaml.Node, readable bool) {
 	return cmp.Or(node, &yaml.Node{Line: 1}), true
 }
 
-func separators(text []byte) (count int) {
+// CheckSize refuses text whose tree would be too large to build.
+func CheckSize(name string, text []byte) error {
+	count := 0
 	for _, separator := range []string{"\n", ",", "[", "{", "- ", "? "} {
 		count += bytes.Count(text, []byte(separator))
 	}
-	return count
+	if count > maxSeparators {
+		return problem.List{{File: name, Line: 1, Message: fmt.Sprintf("has more than %d lines and items; split it", maxSeparators)}}
+	}
+	return nil
 }
 
 var tooDeep = fmt.Sprintf("is nested more than %d levels deep; flatten it, or remove an alias that contains itself", MaxDepth)

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/truce-iac/truce/internal/problem"
 )
@@ -91,34 +92,20 @@ func readLimited(path string) ([]byte, error) {
 	return data, err
 }
 
+// toUTF8 follows a byte order mark. A file with none is UTF-8.
 func toUTF8(name string, data []byte) ([]byte, error) {
-	if order, ok := utf16Order(data); ok {
-		decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
-		if err != nil {
-			return nil, problem.List{{File: name, Message: "is damaged UTF-16; save it as UTF-8"}}
-		}
-		data = decoded
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, problem.List{{File: name, Line: 1, Message: notText}}
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-	number := 0
-	for line := range bytes.Lines(data) {
-		number++
-		if !utf8.Valid(line) {
-			return nil, problem.List{{File: name, Line: number, Message: "is not UTF-8 or UTF-16 text; save the file as UTF-8"}}
+	for i, line := range bytes.Split(data, []byte("\n")) {
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return nil, problem.List{{File: name, Line: i + 1, Message: notText}}
 		}
 	}
 	return data, nil
 }
 
-// utf16Order recognises UTF-16 by its byte order mark, or by the zero half of a first ASCII character.
-func utf16Order(data []byte) (unicode.Endianness, bool) {
-	switch {
-	case len(data) < 2:
-		return unicode.LittleEndian, false
-	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
-		return unicode.BigEndian, true
-	}
-	return unicode.LittleEndian, data[0] == 0xFF && data[1] == 0xFE || data[0] != 0 && data[1] == 0
-}
+const notText = "is not UTF-8 text, or UTF-16 with a byte order mark; save the file as UTF-8"

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	pulumiconfig "github.com/pulumi/pulumi/sdk/v3/go/common/resource/config"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
 	"github.com/truce-iac/truce/internal/connect"
 	"github.com/truce-iac/truce/internal/decode"
@@ -35,32 +35,21 @@ func (p *Project) Config(stack string) (Config, error) {
 		}
 	}
 	name := p.ConfigFile(stack)
-	data, err := os.ReadFile(p.Path(name))
-	if os.IsNotExist(err) {
-		return config, nil
-	}
-	var file struct {
-		Environment yaml.Node
-		Config      map[string]yaml.Node
-	}
-	if err == nil {
-		err = yaml.Unmarshal(data, &file)
-	}
+	file, err := workspace.LoadProjectStack(nil, p.settings, p.Path(name))
 	if err != nil {
 		return config, problem.List{{File: name, Message: err.Error()}}
 	}
-	config.Imports = !file.Environment.IsZero()
-	for key, node := range file.Config {
-		value := decode.ConfigValue{Text: node.Value}
-		if node.Kind != yaml.ScalarNode {
-			var structured any
-			if err := node.Decode(&structured); err != nil {
-				return config, problem.List{{File: name, Line: node.Line, Field: key, Message: err.Error()}}
-			}
-			value.Text = asText(structured)
-			value.Secret = strings.Contains(value.Text, `{"secure":"`)
+	config.Imports = file.Environment != nil
+	for key, value := range file.Config {
+		text, err := value.Value(pulumiconfig.NopDecrypter)
+		if err != nil {
+			return config, problem.List{{File: name, Field: key.String(), Message: err.Error()}}
 		}
-		config.Values[config.FullKey(key)] = value
+		if value.Secure() && !value.Object() {
+			// Saved plans hold a digest of the ciphertext in this form.
+			text = asText(value)
+		}
+		config.Values[key.String()] = decode.ConfigValue{Text: text, Secret: value.Secure()}
 	}
 	return config, nil
 }

@@ -3,7 +3,6 @@ package project
 
 import (
 	"cmp"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -104,11 +103,9 @@ func (p *Project) Backend() string {
 
 // AmbientBackend returns the backend that the environment or a pulumi login names, or "".
 func AmbientBackend() string {
-	home, _ := os.UserHomeDir()
-	folder := cmp.Or(os.Getenv("PULUMI_CREDENTIALS_PATH"), os.Getenv("PULUMI_HOME"), filepath.Join(home, ".pulumi"))
-	var login struct{ Current string }
-	if data, err := os.ReadFile(filepath.Join(folder, "credentials.json")); err == nil && json.Unmarshal(data, &login) != nil {
-		// Pulumi can read what we cannot, or will say why not.
+	login, err := workspace.GetStoredCredentials()
+	if err != nil {
+		// There is a login, and the engine will say why it cannot be read.
 		login.Current = "pulumi login"
 	}
 	if login.Current == "" && os.Getenv("PULUMI_ACCESS_TOKEN") != "" {

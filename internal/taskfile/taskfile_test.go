@@ -2,11 +2,16 @@ package taskfile
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	liveecs "github.com/truce-iac/truce/internal/platform/ecs"
 )
 
 type task struct {
@@ -18,6 +23,7 @@ type task struct {
 
 type container struct {
 	Name        string            `yaml:"name"`
+	CPU         int               `yaml:"cpu"`
 	Memory      int               `yaml:"memory"`
 	Environment map[string]string `yaml:"environment"`
 	Secrets     map[string]string `yaml:"secrets"`
@@ -35,7 +41,7 @@ var forms = map[string]string{
 }
 
 func TestEveryFormGivesTheSameTask(t *testing.T) {
-	want := task{Containers: []container{{"app", 64, map[string]string{"URL": "a://b 😀"}, map[string]string{"S": "arn"}}}}
+	want := task{Containers: []container{{"app", 0, 64, map[string]string{"URL": "a://b 😀"}, map[string]string{"S": "arn"}}}}
 	for name, text := range forms {
 		var got task
 		_, problems := parse("t.json", []byte(text), &got)
@@ -86,4 +92,25 @@ func FuzzParse(f *testing.F) {
 		require.Empty(t, problems)
 		require.Equal(t, want, got.Family)
 	})
+}
+
+func TestDeepNestingIsRefused(t *testing.T) {
+	_, problems := parse("t.json", []byte(strings.Repeat("[", 20_000)+strings.Repeat("]", 20_000)), &task{})
+	assert.ErrorContains(t, problems.Err(), "t.json:1: is nested more than 64 levels deep")
+}
+
+func TestALiveRevisionIsReadLikeAFile(t *testing.T) {
+	var got task
+	unsupported := FromLive(&liveecs.Definition{
+		Tags: []types.Tag{{Key: new("team"), Value: new("null")}},
+		TaskDefinition: types.TaskDefinition{
+			Family: new("007"), Revision: 3, RegisteredAt: new(time.Now()), IpcMode: types.IpcModeHost,
+			ContainerDefinitions: []types.ContainerDefinition{{
+				Name: new("app"), Memory: new(int32(64)), Environment: []types.KeyValuePair{{Name: new("A"), Value: new("1.10")}},
+			}},
+		},
+	}, &got)
+	assert.Equal(t, []string{"IpcMode"}, unsupported)
+	assert.Equal(t, task{Family: "007", TaskTags: map[string]string{"team": "null"},
+		Containers: []container{{Name: "app", Memory: 64, Environment: map[string]string{"A": "1.10"}}}}, got)
 }

@@ -40,9 +40,7 @@ func ECSService(ctx context.Context, client *liveecs.Client, ref platform.Addres
 		return nil, err
 	}
 	args := serviceArgs(service, ref)
-	if entry.Unsupported, err = taskfile.FromLive(definition, &args.Task); err != nil {
-		return nil, err
-	}
+	entry.Unsupported = taskfile.FromLive(definition, &args.Task)
 	if definition.Status != types.TaskDefinitionStatusActive {
 		entry.Unsupported = append(entry.Unsupported, "an inactive revision")
 	}

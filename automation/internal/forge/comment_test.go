@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"context"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -39,15 +38,22 @@ func onBoth(t *testing.T, test func(*testing.T, *fixture)) {
 
 func (f *fixture) useToken(token string) { f.Env["GITHUB_TOKEN"], f.Env["GITLAB_TOKEN"] = token, token }
 
+// instantTimer reports each wait, and ends it at once.
+type instantTimer func(time.Duration)
+
+func (t instantTimer) Start(d time.Duration) { t(d) }
+func (instantTimer) Stop()                   {}
+func (instantTimer) C() <-chan time.Time     { return time.After(0) }
+
 func (f *fixture) try(c Comment) (Outcome, error) {
 	job, now := Detect(f.Getenv), start
 	job.now = func() time.Time { return now }
-	job.sleep = func(_ context.Context, d time.Duration) error {
-		if f.waits, now = append(f.waits, d), now.Add(d); f.whileAsleep != nil {
+	job.timer = instantTimer(func(d time.Duration) {
+		f.waits, now = append(f.waits, d), now.Add(d)
+		if f.whileAsleep != nil {
 			f.whileAsleep()
 		}
-		return nil
-	}
+	})
 	return job.Comment(f.t.Context(), c, func(text string) { f.told = append(f.told, text) })
 }
 

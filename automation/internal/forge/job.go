@@ -3,7 +3,6 @@ package forge
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/cenkalti/backoff/v4"
 )
 
 // Job is the CI job that Truce runs in.
@@ -30,14 +31,15 @@ type Job struct {
 	longest int
 	connect func() (thread, error)
 
-	now   func() time.Time
-	sleep func(context.Context, time.Duration) error
+	now func() time.Time
+	// timer is nil outside tests, which is the real one.
+	timer backoff.Timer
 }
 
 // Detect reads the standard variables of GitHub Actions and GitLab CI. Elsewhere it returns a job that
 // can do nothing, and says so when asked to comment.
 func Detect(getenv func(string) string) *Job {
-	j := &Job{getenv: getenv, now: time.Now, sleep: sleep}
+	j := &Job{getenv: getenv, now: time.Now}
 	switch {
 	case getenv("GITHUB_ACTIONS") == "true":
 		j.unable = j.readGitHub()

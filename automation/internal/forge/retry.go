@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/cenkalti/backoff/v4"
 )
 
 const (
@@ -65,27 +67,30 @@ func denied(err error) bool {
 // retry waits out rate limits, server errors and lost connections.
 func (j *Job) retry(ctx context.Context, tell func(string), try func(context.Context) error) error {
 	deadline := j.now().Add(patience)
-	for n := 1; ; n++ {
+	pace, tries := &backoff.ConstantBackOff{}, 0
+	return backoff.RetryNotifyWithTimer(func() error {
 		tryCtx, cancel := context.WithTimeout(ctx, tryTimeout)
+		defer cancel()
 		err := try(tryCtx)
-		cancel()
-		wait, again := backoff(err, n, j.now())
+		tries++
+		wait, again := waitAfter(err, tries, j.now())
 		switch {
-		case !again || ctx.Err() != nil:
-			return err
-		case n == mostTries:
-			return fmt.Errorf("%w; gave up after %d tries, so run the job again later", err, n)
+		case !again:
+			return backoff.Permanent(err)
+		case tries == mostTries:
+			return backoff.Permanent(fmt.Errorf("%w; gave up after %d tries, so run the job again later", err, tries))
 		case wait > deadline.Sub(j.now()):
-			return fmt.Errorf("%w; waiting %s more would pass the limit of %s, so run the job again later", err, wait, patience)
+			return backoff.Permanent(fmt.Errorf("%w; waiting %s more would pass the limit of %s, so run the job again later", err, wait, patience))
 		}
+		pace.Interval = wait
+		return err
+	}, backoff.WithContext(pace, ctx), func(err error, wait time.Duration) {
 		tell(fmt.Sprintf("%v; trying again in %s", err, wait))
-		if err := j.sleep(ctx, wait); err != nil {
-			return err
-		}
-	}
+	}, j.timer)
 }
 
-func backoff(err error, tries int, now time.Time) (wait time.Duration, again bool) {
+// waitAfter returns the wait that a forge asks for or documents, and whether the error can pass at all.
+func waitAfter(err error, tries int, now time.Time) (wait time.Duration, again bool) {
 	r, refused := errors.AsType[*refusal](err)
 	if refused && r.throttled() {
 		if wait, ok := r.asked(now); ok {
@@ -95,15 +100,6 @@ func backoff(err error, tries int, now time.Time) (wait time.Duration, again boo
 	}
 	_, lost := errors.AsType[net.Error](err)
 	return time.Second << (tries - 1), lost && !errors.Is(err, errRedirect) || refused && r.status >= http.StatusInternalServerError
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 var errRedirect = errors.New("the server redirects elsewhere; check the API's address")
