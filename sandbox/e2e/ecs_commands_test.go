@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	scaling "github.com/aws/aws-sdk-go-v2/service/applicationautoscaling"
@@ -39,7 +40,7 @@ func TestUnstickResyncAndRollback(t *testing.T) {
 	p.mentions(p.expect(3, "truce", "unstick", "web"), "pass --yes")
 	require.EqualValues(t, 5, p.service("NAME-web").DesiredCount)
 	p.mentions(p.must("truce", "unstick", "web", "--yes"), "could not be pulled", "stops every task", "out of sync", "it had 5")
-	p.mentions(p.must("truce", "unstick", "web", "--yes"), "it had 5")
+	p.mentions(p.must("truce", "unstick", "web", "--yes"), "parked at 0 tasks; it had 5")
 	assert.Zero(t, p.service("NAME-web").DesiredCount)
 	assert.True(t, p.scalingSuspended("NAME-web"))
 	p.mentions(p.expect(5, "truce", "status"), "parked")
@@ -65,7 +66,8 @@ func TestUnstickACloudFormationStack(t *testing.T) {
 			"%[1]sTask": {"Type": "AWS::ECS::TaskDefinition", "Properties": {"Family": "NAME-%[1]s", "ContainerDefinitions": [{"Name": "app", "Image": %[2]q, "Memory": 32}]}},
 			"%[1]s": {"Type": "AWS::ECS::Service", "Properties": {"Cluster": "e2e", "ServiceName": "NAME-%[1]s", "TaskDefinition": {"Ref": "%[1]sTask"}, "DesiredCount": 2}}`, name, image))
 	}
-	template := `{"Resources": {` + service("stuck", "truce-demo:absent") + "," + service("fine", "truce-demo:1") + "}}"
+	template := `{"Resources": {` + service("stuck", "truce-demo:absent") + "," + service("fine", "truce-demo:1") + "," + service("slow", "truce-demo:1") + "}}"
+	p.script(control.Script{Service: "NAME-slow", StartDelay: time.Hour})
 	_, err := cloudformation.NewFromConfig(outside).CreateStack(t.Context(), &cloudformation.CreateStackInput{StackName: &p.name, TemplateBody: &template})
 	require.NoError(t, err)
 	p.awaitSteady("NAME-fine")
@@ -76,6 +78,9 @@ func TestUnstickACloudFormationStack(t *testing.T) {
 	p.awaitSteady("NAME-stuck")
 	assert.Zero(t, p.service("NAME-stuck").DesiredCount)
 	assert.EqualValues(t, 2, p.service("NAME-fine").DesiredCount)
+	assert.EqualValues(t, 2, p.service("NAME-slow").DesiredCount, "a service that is only slow to start must be left alone")
+	p.scale("NAME-slow", 0)
+	p.awaitSteady("NAME-slow")
 
 	p.updateOutside("NAME-stuck", ecs.UpdateServiceInput{TaskDefinition: p.service("NAME-fine").TaskDefinition})
 	p.mentions(p.must("truce", "unstick", "--undo", "--cluster", "e2e", "--service", "NAME-stuck"), "restored to 2 tasks")

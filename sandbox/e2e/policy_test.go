@@ -128,6 +128,12 @@ func TestComponentsAndPolicyInAGoProgram(t *testing.T) {
 	assert.Equal(t, "truce-demo:2", p.container("NAME-api").Image)
 	assert.Contains(t, p.container("NAME-api").Env, "LOG=debug")
 
+	owners := map[string]map[string]string{}
+	for _, service := range program.with("DOCKER_HOST="+socket, "AWS_REGION=us-east-1").result(0, "status").Services {
+		owners[service.Key] = service.Owners
+	}
+	assert.Equal(t, "autoscaler", owners["web"]["replicas"], "status must know the owners that a program's policy gives")
+
 	p.write("release-now", "")
 	p.mentions(program.with("LOG=warn").up(), "raw: replicas 4 kept (autoscaler; declared 1)", "web: replicas 5 kept", "api: changed outside since it was read")
 	assert.Equal(t, "truce-demo:1", p.container("NAME-api").Image, "a release just before the write must not be undone")

@@ -1,11 +1,17 @@
 package e2e
 
 import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -18,18 +24,33 @@ func (p *project) callsTo(action string) int {
 	return calls.ByAction[action]
 }
 
-// requireSameAsDrift holds a preview against drift, which has the providers read everything.
-func (p *project) requireSameAsDrift(changed ...string) {
+// requireSameAsRefresh holds a preview against plain Pulumi's, in which the providers read every resource and
+// the engine alone says what differs.
+func (p *project) requireSameAsRefresh(changed ...string) {
 	p.t.Helper()
-	quick := p.result(0, "preview")
-	require.Equal(p.t, p.result(2, "drift").Resources, quick.Resources)
 	var keys []string
-	for _, resource := range quick.Resources {
+	for _, resource := range p.result(0, "preview").Resources {
 		if resource.Op != automation.Same {
 			keys = append(keys, resource.Key)
 		}
 	}
 	require.Equal(p.t, changed, keys)
+
+	var full struct {
+		Steps []struct {
+			Op  apitype.OpType
+			URN resource.URN
+		}
+	}
+	require.NoError(p.t, json.Unmarshal([]byte(p.must("pulumi", "preview", "-s", "dev", "--refresh", "--json").stdout), &full))
+	keys = nil
+	for _, step := range full.Steps {
+		if step.Op != apitype.OpSame && step.Op != apitype.OpRefresh && !strings.HasPrefix(string(step.URN.Type()), "truce:") {
+			keys = append(keys, step.URN.Name())
+		}
+	}
+	slices.Sort(keys)
+	require.Equal(p.t, changed, slices.Compact(keys))
 }
 
 func TestAQuickPreviewMissesNothing(t *testing.T) {
@@ -44,7 +65,7 @@ func TestAQuickPreviewMissesNothing(t *testing.T) {
 
 	// Only the provider compares these.
 	p.updateOutside("NAME-a", ecs.UpdateServiceInput{DesiredCount: aws.Int32(3), EnableExecuteCommand: aws.Bool(true)})
-	p.requireSameAsDrift("a")
+	p.requireSameAsRefresh("a")
 	assert.NotContains(t, p.up().stderr, "through the providers")
 	assert.EqualValues(t, 1, p.service("NAME-a").DesiredCount)
 	assert.False(t, p.service("NAME-a").EnableExecuteCommand)
@@ -55,7 +76,7 @@ func TestAQuickPreviewMissesNothing(t *testing.T) {
 	require.NoError(t, err)
 	p.release("NAME-c", image("shop:2"))
 	p.changeOutside("NAME-d", "--detach", "--label-add", "by=hand")
-	p.requireSameAsDrift("b", "c", "d")
+	p.requireSameAsRefresh("b", "c", "d")
 	p.up()
 	tags, err := p.ecs().ListTagsForResource(t.Context(), &ecs.ListTagsForResourceInput{ResourceArn: revision})
 	require.NoError(t, err)
@@ -66,8 +87,15 @@ func TestAQuickPreviewMissesNothing(t *testing.T) {
 	_, err = p.ecs().DeregisterTaskDefinition(t.Context(), &ecs.DeregisterTaskDefinitionInput{TaskDefinition: revision})
 	require.NoError(t, err)
 	p.docker("service", "rm", "NAME-e")
-	p.requireSameAsDrift("b", "e")
+	p.requireSameAsRefresh("b", "e")
 	p.up()
 	assert.NotEmpty(t, p.inspect("NAME-e").ID)
 	assert.NotContains(t, p.settled().stderr, "through the providers")
+
+	// A service of the same name and spec is not the one in state.
+	spec, err := json.Marshal(p.inspect("NAME-e").Spec)
+	require.NoError(t, err)
+	p.docker("service", "rm", "NAME-e")
+	p.must("curl", "-fsS", "--unix-socket", strings.TrimPrefix(os.Getenv("DOCKER_HOST"), "unix://"), "--json", string(spec), "http://localhost/services/create")
+	p.mentions(p.expect(3, "truce", "preview"), "swarm.e: is already running, but not as part of this stack")
 }

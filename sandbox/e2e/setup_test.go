@@ -50,7 +50,10 @@ func TestMissingReferencesStopBeforeAnyWrite(t *testing.T) {
 }
 
 // onTerminal runs truce up on a pseudo-terminal, and answers its question.
-func (p *project) onTerminal(answer string) outcome {
+func (p *project) onTerminal(answer string) outcome { return p.onTerminalAfter(func() {}, answer) }
+
+// onTerminalAfter calls meanwhile when the first question is open, and then answers one question after another.
+func (p *project) onTerminalAfter(meanwhile func(), answers ...string) outcome {
 	running := &process{t: p.t, cmd: exec.CommandContext(p.t.Context(), "truce", "up")}
 	running.cmd.Dir, running.cmd.Env = p.dir, append(append(os.Environ(), "TERM=xterm", "NO_COLOR="), p.env...)
 	terminal, err := pty.Start(running.cmd)
@@ -62,8 +65,12 @@ func (p *project) onTerminal(answer string) outcome {
 		close(drained)
 	}()
 	running.await("[y/N]")
-	_, err = terminal.WriteString(answer + "\n")
-	require.NoError(p.t, err)
+	meanwhile()
+	for asked, answer := range answers {
+		eventually(p.t, func() bool { return strings.Count(running.stdout.String(), "[y/N]") > asked }, "no question %d in:\n%s", asked+1, &running.stdout)
+		_, err = terminal.WriteString(answer + "\n")
+		require.NoError(p.t, err)
+	}
 	<-drained
 	return running.wait()
 }

@@ -248,8 +248,12 @@ swarm:
 	p.edit("image:", "args: [exit, '1'], image:")
 	p.expect(5, "truce", "up", "--yes")
 	// If the failing task ran long enough to displace the old one, Swarm starts another after its restart delay.
-	eventually(t, func() bool { return p.docker("ps", "-q", "--filter", "name=NAME-one") != "" }, "nothing runs after the rollback")
-	assert.Equal(t, "password-b", p.inside("NAME-one", "cat", "/run/secrets/db"))
+	// Its container may also be one that is still stopping.
+	eventually(t, func() bool {
+		return slices.ContainsFunc(strings.Fields(p.docker("ps", "-q", "--filter", "name=NAME-one")), func(id string) bool {
+			return p.start("docker", "exec", id, "/demo", "cat", "/run/secrets/db").wait().stdout == "password-b"
+		})
+	}, "nothing runs with the old secret after the rollback")
 	p.edit("args: [exit, '1'], ", "")
 	p.up()
 	requireContent("password-a", "version-b")

@@ -51,16 +51,22 @@ func (s *Service) Park(ctx context.Context, cause string) (had int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if _, err := s.recordParking(ctx, diagnosed, cause, activeScaling(target)); err != nil {
+	scaling := activeScaling(target)
+	if had, err = s.recordParking(ctx, diagnosed, cause, scaling); err != nil {
 		return 0, err
 	}
-	if target != nil {
+	if scaling != noScaling {
 		if err := s.Client.setScaling(ctx, s.at, ""); err != nil {
 			return 0, err
 		}
+		// The autoscaler could move the count until now. A count of 0 was moved only by this call, which
+		// brings it inside the bounds.
+		if s.Before.DesiredCount > 0 {
+			had, err = s.recordParking(ctx, diagnosed, cause, scaling)
+		} else {
+			err = s.requireSameDeployment(ctx, diagnosed)
+		}
 	}
-	// The autoscaler could move the count until it was suspended.
-	had, err = s.recordParking(ctx, diagnosed, cause, activeScaling(target))
 	if err == nil {
 		err = s.Redeploy(ctx, false, aws.Int32(0))
 	}

@@ -63,7 +63,7 @@ func (c *Client) ScalingTarget(ctx context.Context, ref platform.Address) (*scal
 	return nil, nil
 }
 
-// setScaling leaves out the capacity bounds: giving them would make AWS move the count inside them.
+// setScaling suspends every kind of scaling but those in active. AWS then moves the count inside the bounds.
 func (c *Client) setScaling(ctx context.Context, ref platform.Address, active string) error {
 	suspended := func(kind string) *bool { return aws.Bool(!slices.Contains(strings.Fields(active), kind)) }
 	_, err := c.scalingAPI().RegisterScalableTarget(ctx, &scaling.RegisterScalableTargetInput{
