@@ -43,7 +43,7 @@ func declaredIn(file *stacks.Stack) []located {
 		all = append(all, located{kinds.Named(s.Platform), s.Key, platform.Address{Cluster: s.Cluster, Name: s.Name}, s.Platform + "." + s.Key, s.Owners, s.Timeout})
 	}
 	for _, f := range file.Fleets() {
-		all = append(all, located{livefleet.Kind, f.Key, platform.Address{Cluster: f.Cluster, Name: f.Name}, livefleet.Kind.Section + "." + f.Key, f.Owners, 0})
+		all = append(all, located{livefleet.Kind, f.Key, platform.Address{Cluster: f.Cluster, Name: f.Name}, livefleet.Kind.Section + "." + f.Key, f.Args.FieldOwners(), 0})
 	}
 	return all
 }

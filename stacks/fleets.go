@@ -31,15 +31,15 @@ type Fleet struct {
 	Provision *ansible.Playbook
 	// Cluster is the live name of the ECS cluster that it joins, if any.
 	Cluster string
-	// Owners maps fields to their owners.
-	Owners map[string]string
+	// Args is its declaration.
+	Args *fleet.Args
 }
 
 // Fleets lists the stack's fleets by key.
 func (s *Stack) Fleets() []Fleet {
 	return list.Map[[]Fleet](slices.Sorted(maps.Keys(s.file.Fleets)), func(key string) Fleet {
 		declared := s.file.Fleets[key]
-		return Fleet{ansible.Group{Key: key, Name: declared.Name, SSH: declared.SSH}, declared.Provision, s.clusterName(declared.Cluster), declared.FieldOwners()}
+		return Fleet{ansible.Group{Key: key, Name: declared.Name, SSH: declared.SSH}, declared.Provision, s.clusterName(declared.Cluster), &declared.Args}
 	})
 }
 

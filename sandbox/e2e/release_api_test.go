@@ -49,7 +49,7 @@ func incompatibilities(old, current map[string]*types.Package) []string {
 			continue
 		}
 		for _, change := range apidiff.Changes(before, after).Changes {
-			if !change.Compatible {
+			if !change.Compatible && !onlyMoved(change.Message) {
 				found = append(found, path+": "+change.Message)
 			}
 		}
@@ -67,6 +67,15 @@ func incompatibilities(old, current map[string]*types.Package) []string {
 		}
 	}
 	return found
+}
+
+var changedType = regexp.MustCompile(`: changed from (\S+) to (\S+)$`)
+
+// onlyMoved reports an internal type that has moved behind its public alias. No program can tell, and its members
+// are compared apart.
+func onlyMoved(message string) bool {
+	match := changedType.FindStringSubmatch(message)
+	return match != nil && (match[1] == match[2] || strings.Contains(match[1], "/internal/") && strings.Contains(match[2], "/internal/"))
 }
 
 // members adds the exported fields and methods of a type, and of the module's types that its fields lead to.

@@ -93,6 +93,12 @@ func TestSwarmVerdicts(t *testing.T) {
 			seen(2, "v1", 1, swarm.UpdateStateRollbackStarted, crashed("v2", 1, 0, 1)),
 			seen(8, "v1", 1, swarm.UpdateStateRollbackCompleted, crashed("v2", 1, 0, 1), up("v1", 1, 2)),
 		}},
+		"scaling has cleared the status of a rollback": {want: rollout.RolledBack, replay: []Observation{
+			seen(9, "v1", 2, "", crashed("v2", 1, 0, 1), up("v1", 1, 2), up("v1", 2, 8)),
+		}},
+		"a rollback that undoes only someone's scaling leaves the bad edit": {want: rollout.Failing, replay: []Observation{
+			seen(9, "v2", 1, swarm.UpdateStateRollbackCompleted, crashed("v2", 1, 0, 1), crashed("v2", 1, 6, 7)),
+		}},
 		"resources get time to come free": {want: rollout.Unschedulable, replay: []Observation{
 			seen(1, "v2", 1, updating, pending), seen(20, "v2", 1, updating, pending), seen(26, "v2", 1, updating, pending),
 		}},
