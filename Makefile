@@ -11,7 +11,7 @@ GOLANGCI_LINT := $(CURDIR)/.sandbox/bin/golangci-lint
 RELEASED := 325005e
 
 .NOTPARALLEL:
-.PHONY: build install unit lint test demo bench dist released tools sandbox sandbox-up sandbox-down
+.PHONY: build install unit race lint test demo bench dist released tools sandbox sandbox-up sandbox-down
 
 build:
 	go build -ldflags='-s -w' -o .sandbox/bin/truce .
@@ -22,13 +22,17 @@ install:
 unit:
 	go test ./...
 
+# The race detector needs a C compiler.
+race:
+	CGO_ENABLED=1 go test -race ./...
+
 lint: tools
 	go build ./... && go vet ./... && "$(GOLANGCI_LINT)" run --allow-serial-runners ./...
 	cd sandbox && go build ./... && go vet ./... && "$(GOLANGCI_LINT)" run --allow-serial-runners ./...
 	.sandbox/bin/actionlint .github/workflows/*.yml examples/github/*.yml
 
 # The tests build against the module cache alone, so it must hold the whole module graph.
-test: sandbox released lint unit
+test: sandbox released lint race
 	go mod download
 	$(IN_SANDBOX) cd sandbox && go test ./... -count=1 -timeout 70m -parallel 6
 

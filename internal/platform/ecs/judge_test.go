@@ -128,3 +128,17 @@ func TestARolloutBegunByAnEarlierRunIsFollowedToItsRollback(t *testing.T) {
 }
 
 func at(second int) time.Time { return time.Date(2026, 1, 1, 0, 0, second, 0, time.UTC) }
+
+// With no cause, a timeout is put down to slowness, and a release whose tasks all run is not rolled back.
+func TestWhatHoldsUpOldTasksIsNoFaultOfTheRelease(t *testing.T) {
+	old := deployment("web:5", done, 1)
+	allRunning := func() Observation { return ecsSeen(600, deployment("web:6", inProgress, 1), old) }
+	for name, seen := range map[string]Observation{
+		"task protection":   allRunning().saying("was unable to scale in due to (reason 1 tasks under protection)."),
+		"Spot interruption": allRunning().after(1, types.TaskStopCodeSpotInterruption, "Your Spot Task was interrupted."),
+	} {
+		verdict := (&Judge{Revision: "web:6", Before: ecsSeen(0, old).Service}).Judge(seen)
+		assert.Equal(t, rollout.Waiting, verdict.Outcome, name)
+		assert.Nil(t, verdict.Cause, name)
+	}
+}
