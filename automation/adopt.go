@@ -70,7 +70,8 @@ func (d *Driver) Adopt(ctx context.Context, stack string, options AdoptOptions) 
 		if err := a.read(ctx, options); err != nil {
 			return err
 		}
-		if a.fileName, err = b.project.Find("stacks/" + project.ShortName(stack)); err != nil {
+		a.fileName, err = b.project.Find("stacks/" + project.ShortName(stack))
+		if err != nil {
 			return err
 		}
 		// The trial has the secrets in its text, and lives only in memory.

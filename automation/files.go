@@ -60,7 +60,8 @@ func (d *Driver) openFiles(j *journal) (f *files, err error) {
 	if !stackName.MatchString(f.name) {
 		return nil, problem.Errorf("%q is not a stack name; use letters, digits, - _ and .", f.name)
 	}
-	if f.project, err = project.Open(d.project.Dir); err != nil {
+	f.project, err = project.Open(d.project.Dir)
+	if err != nil {
 		return nil, err
 	}
 	f.config, err = f.project.Config(f.name)
@@ -95,7 +96,8 @@ func (f *files) loadStackFile() (err error) {
 			return nil
 		}
 	}
-	if f.file, err = stacks.Load(f.project, f.name, f.config.Lookup); err != nil {
+	f.file, err = stacks.Load(f.project, f.name, f.config.Lookup)
+	if err != nil {
 		return err
 	}
 	for _, secret := range f.file.Secrets() {

@@ -25,7 +25,8 @@ var notInName = regexp.MustCompile(`[^\w.-]+`)
 func Init(dir, stack string) (*Result, error) {
 	result := &Result{Stack: stack}
 	err := initialise(dir, result)
-	if result.Error = AsError(err); err != nil {
+	result.Error = AsError(err)
+	if err != nil {
 		return result, result.Error
 	}
 	return result, nil

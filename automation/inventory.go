@@ -134,7 +134,8 @@ func (p *provisioner) selectFleets(ctx context.Context, keys []string) ([]stacks
 
 // fleets lists a stack's fleets from its file or, for another kind of program, the groups in its state.
 func (p *provisioner) fleets(ctx context.Context) (fleets []stacks.Fleet, err error) {
-	if p.stack, err = p.driver.openBackend(p.journal); err != nil {
+	p.stack, err = p.driver.openBackend(p.journal)
+	if err != nil {
 		return nil, err
 	}
 	if err := p.stack.loadStackFile(); err != nil {

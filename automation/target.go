@@ -89,7 +89,8 @@ func (d *Driver) withTarget(ctx context.Context, t Target, command func(*locator
 		case t.CloudFormation != "":
 			services, err = l.inCloudFormation(ctx, t)
 		default:
-			if l.stack, err = d.openBackend(j); err == nil {
+			l.stack, err = d.openBackend(j)
+			if err == nil {
 				services, err = l.byKey(ctx, t.Key)
 			}
 		}

@@ -68,7 +68,8 @@ func (s *Stack) readFleetFiles(entry *fleetEntry) problem.List {
 		found.Addf("userDataFile", "cannot be used with userData; keep one")
 	} else if entry.UserDataFile != "" {
 		data, err := s.folder.Text(entry.UserDataFile)
-		if entry.UserData = pulumi.String(data); err != nil {
+		entry.UserData = pulumi.String(data)
+		if err != nil {
 			found.Addf("userDataFile", "%v", err)
 		}
 	}

@@ -167,7 +167,8 @@ func (s *Stack) checkShared() problem.List {
 		s.file.Secrets[key] = s.readContent(&found, "secrets."+key, secret, compose.LargestSecret)
 	}
 	for key, config := range s.file.Configs {
-		if s.file.Configs[key] = s.readContent(&found, "configs."+key, config, compose.LargestConfig); len(config.Labels) > 0 {
+		s.file.Configs[key] = s.readContent(&found, "configs."+key, config, compose.LargestConfig)
+		if len(config.Labels) > 0 {
 			found.Addf("configs."+key+".labels", "cannot be deployed, because the Docker provider has no labels for configs; remove them")
 		}
 	}

@@ -62,7 +62,8 @@ func (r *reference) table(level, path, doc string, t reflect.Type) {
 func (r *reference) rows(path, prefix string, t reflect.Type) (lists []fields.Field) {
 	for _, f := range fields.Of(t) {
 		require.NotEmpty(r.t, f.Doc, "%s.%s has no doc tag", t, f.Key)
-		if f.Key = prefix + f.Key; f.Type.Kind() == reflect.Pointer {
+		f.Key = prefix + f.Key
+		if f.Type.Kind() == reflect.Pointer {
 			f.Type = f.Type.Elem()
 		}
 		meaning, first := f.Doc, r.first[f.Type]

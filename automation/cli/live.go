@@ -38,7 +38,8 @@ func (a *app) targeted(use, short string, run func(*cobra.Command, *automation.D
 			driver := automation.Detached(a.options)
 			if len(args) > 0 {
 				target.Key = args[0]
-				if driver, target.Stack, err = a.openOne(); err != nil {
+				driver, target.Stack, err = a.openOne()
+				if err != nil {
 					return err
 				}
 			}
@@ -89,7 +90,8 @@ func (a *app) unstickCommand() *cobra.Command {
 func (a *app) rollbackCommand() *cobra.Command {
 	var options automation.RollbackOptions
 	command := a.targeted("rollback", "Go back to a service's previous good version, and watch it", func(cmd *cobra.Command, driver *automation.Driver, target automation.Target) (_ *automation.Result, err error) {
-		if options.Confirm, err = a.asker(cmd.Context(), "Roll back?", report.Text.Changes); err != nil {
+		options.Confirm, err = a.asker(cmd.Context(), "Roll back?", report.Text.Changes)
+		if err != nil {
 			return nil, err
 		}
 		result, err := driver.Rollback(cmd.Context(), target, options)

@@ -25,7 +25,8 @@ func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version",
 		RunE: func(*cobra.Command, []string) error {
-			if a.ownOutput = true; a.json {
+			a.ownOutput = true
+			if a.json {
 				a.printJSON(struct {
 					Version int    `json:"version"`
 					Truce   string `json:"truce"`
@@ -63,7 +64,8 @@ func (a *app) validateCommand() *cobra.Command {
 			}
 			err = a.inParallel(cmd.Context(), driver.Validate)
 			for _, result := range a.results {
-				if a.text().Findings(result); result.Error == nil {
+				a.text().Findings(result)
+				if result.Error == nil {
 					a.text().Linef(report.Green, "%s: valid", result.Stack)
 				}
 			}
@@ -78,7 +80,8 @@ func (a *app) schemaCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1), ValidArgs: automation.SchemaKinds,
 		RunE: func(_ *cobra.Command, args []string) error {
 			schema, err := automation.Schema(append(args, "stack")[0])
-			if a.ownOutput = err == nil; a.ownOutput {
+			a.ownOutput = err == nil
+			if a.ownOutput {
 				_, err = a.out.Out.Write(schema)
 			}
 			return err

@@ -17,7 +17,8 @@ func (a *app) upCommand() *cobra.Command {
 		Use: "up", Short: "Preview, apply the gate, update, and watch the rollouts",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if planFile != "" {
-				if options.Plan, err = automation.LoadPlan(planFile); err != nil {
+				options.Plan, err = automation.LoadPlan(planFile)
+				if err != nil {
 					return err
 				}
 				if len(a.stacks) == 0 && !a.all {

@@ -132,7 +132,8 @@ type Constraint struct {
 
 // UnmarshalText reads distinctInstance or an expression.
 func (c *Constraint) UnmarshalText(text []byte) error {
-	if c.Type = string(text); c.Type != "distinctInstance" {
+	c.Type = string(text)
+	if c.Type != "distinctInstance" {
 		*c = Constraint{Type: "memberOf", Expression: string(text)}
 	}
 	return nil

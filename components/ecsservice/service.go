@@ -94,7 +94,8 @@ func (d *deployment) Compare() (unsent []string, err error) {
 		if d.Kept.Version == "" {
 			return nil, fmt.Errorf("%s uses an external deployment controller, which Truce does not drive", d.args.Name)
 		}
-		if d.running, err = d.readRevision(d.Kept.Version); err != nil {
+		d.running, err = d.readRevision(d.Kept.Version)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -108,7 +109,8 @@ func (d *deployment) Compare() (unsent []string, err error) {
 	}
 	d.inputs = d.serviceInputs()
 	d.inputs.TaskDefinition = revision
-	if d.inputs.LoadBalancers, err = d.loadBalancers(); err != nil {
+	d.inputs.LoadBalancers, err = d.loadBalancers()
+	if err != nil {
 		return nil, err
 	}
 	// The provider sends only what changed, so what it ignores can never undo an owner's work. A

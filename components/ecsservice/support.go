@@ -50,13 +50,15 @@ func (d *deployment) addSupport(task Task) (Task, error) {
 	if role, _ := fields.Literal(task.ExecutionRole); role == NoRole {
 		task.ExecutionRole = nil
 	} else if task.ExecutionRole == nil {
-		if d.executionRole, err = d.declareRole("execution"); err != nil {
+		d.executionRole, err = d.declareRole("execution")
+		if err != nil {
 			return task, err
 		}
 		task.ExecutionRole = d.executionRole.Arn
 	}
 	if task.TaskRole == nil && (d.args.Exec || len(d.args.Permissions) > 0) {
-		if d.taskRole, err = d.declareRole("task"); err != nil {
+		d.taskRole, err = d.declareRole("task")
+		if err != nil {
 			return task, err
 		}
 		task.TaskRole = d.taskRole.Arn
@@ -78,7 +80,8 @@ func (d *deployment) keepSupportOf(task Task) (err error) {
 		d.executionRole, err = d.declareRole("execution")
 	}
 	if err == nil && d.taskRole == nil && uses(task.TaskRole, "task") {
-		if d.taskRole, err = d.declareRole("task"); err == nil {
+		d.taskRole, err = d.declareRole("task")
+		if err == nil {
 			// The permissions are no longer in the stack; they stay as they were.
 			err = d.declarePolicy("task", d.taskRole, d.taskGrants(), pulumi.IgnoreChanges([]string{"policy"}))
 		}

@@ -49,7 +49,8 @@ func (c Container) canonical(networkMode string) Container {
 	if c.RestartPolicy != nil {
 		policy := *c.RestartPolicy
 		policy.RestartAttemptPeriod = cmp.Or(policy.RestartAttemptPeriod, 300)
-		if c.RestartPolicy = &policy; !optional.Or(policy.Enabled, false) {
+		c.RestartPolicy = &policy
+		if !optional.Or(policy.Enabled, false) {
 			c.RestartPolicy = nil
 		}
 	}

@@ -30,7 +30,8 @@ func (d *deployment) loadBalancers() (ecs.ServiceLoadBalancerArray, error) {
 				name += fmt.Sprint("-", named[name])
 			}
 			var err error
-			if balancer.TargetGroup, err = d.declareRoute(name, balancer); err != nil {
+			balancer.TargetGroup, err = d.declareRoute(name, balancer)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -63,7 +63,8 @@ func New(ctx *pulumi.Context, name string, args Args, opts ...pulumi.ResourceOpt
 		return nil, err
 	}
 	group := d.group
-	if fleet.CapacityProvider, err = d.declareProvider(group); err != nil {
+	fleet.CapacityProvider, err = d.declareProvider(group)
+	if err != nil {
 		return nil, err
 	}
 	serving := group.ID().ApplyT(func(pulumi.ID) (any, error) {

@@ -41,13 +41,16 @@ func (d *deployment) declareTemplate() (*ec2.LaunchTemplate, error) {
 			AssociatePublicIpAddress: pulumi.String(strconv.FormatBool(*a.PublicIP)), SecurityGroups: a.SecurityGroups, DeleteOnTermination: pulumi.String("true"),
 		}}
 	}
-	if inputs.BlockDeviceMappings, err = d.rootVolume(image); err != nil {
+	inputs.BlockDeviceMappings, err = d.rootVolume(image)
+	if err != nil {
 		return nil, err
 	}
-	if inputs.UserData, err = d.userData(); err != nil {
+	inputs.UserData, err = d.userData()
+	if err != nil {
 		return nil, err
 	}
-	if inputs.IamInstanceProfile, err = d.instanceProfile(); err != nil {
+	inputs.IamInstanceProfile, err = d.instanceProfile()
+	if err != nil {
 		return nil, err
 	}
 	if a.CustomizeTemplate != nil {

@@ -61,7 +61,10 @@ func (p Playbook) Run(ctx context.Context, dir string, inventory Inventory, show
 	defer os.RemoveAll(work)
 	hosts, record := filepath.Join(work, "hosts.yaml"), filepath.Join(work, "reached.json")
 	text, err := inventory.YAML()
-	if err = cmp.Or(err, os.WriteFile(hosts, text, 0o600), os.WriteFile(filepath.Join(work, "truce_reached.py"), callback, 0o600)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(os.WriteFile(hosts, text, 0o600), os.WriteFile(filepath.Join(work, "truce_reached.py"), callback, 0o600)); err != nil {
 		return nil, err
 	}
 	own, err := readSettings(ctx, dir)
@@ -96,7 +99,9 @@ func (p Playbook) Run(ctx context.Context, dir string, inventory Inventory, show
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	err = cmp.Or(err, json.Unmarshal(data, &reached))
+	if err == nil {
+		err = json.Unmarshal(data, &reached)
+	}
 	return reached, err
 }
 
@@ -139,14 +144,16 @@ func readSettings(ctx context.Context, dir string) (settings, error) {
 		Name  string
 		Value json.RawMessage
 	}
-	err = cmp.Or(err, json.Unmarshal(out, &entries))
+	if err == nil {
+		err = json.Unmarshal(out, &entries)
+	}
 	own := settings{checksHostKeys: true}
 	for _, entry := range entries {
 		switch entry.Name {
 		case "DEFAULT_CALLBACK_PLUGIN_PATH":
-			err = cmp.Or(err, json.Unmarshal(entry.Value, &own.callbackPath))
+			err = errors.Join(err, json.Unmarshal(entry.Value, &own.callbackPath))
 		case "HOST_KEY_CHECKING":
-			err = cmp.Or(err, json.Unmarshal(entry.Value, &own.checksHostKeys))
+			err = errors.Join(err, json.Unmarshal(entry.Value, &own.checksHostKeys))
 		}
 	}
 	if err != nil {

@@ -59,7 +59,8 @@ func (vault Vault) list(v reflect.Value) *yaml.Node {
 		if previous = ""; strings.HasPrefix(item.Value, "-") && !strings.Contains(item.Value, "=") {
 			previous = strings.TrimLeft(item.Value, "-")
 		}
-		if list.Content = append(list.Content, item); v.Index(i).Kind() == reflect.Struct {
+		list.Content = append(list.Content, item)
+		if v.Index(i).Kind() == reflect.Struct {
 			list.Style = 0
 		}
 	}

@@ -72,7 +72,8 @@ func (s *Server) start(t testing.TB, api http.Handler) string {
 			return
 		}
 		fault := s.faults[0]
-		if s.faults = s.faults[1:]; fault.Lands {
+		s.faults = s.faults[1:]
+		if fault.Lands {
 			api.ServeHTTP(httptest.NewRecorder(), r)
 		}
 		for name, value := range fault.Header {

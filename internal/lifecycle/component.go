@@ -79,7 +79,8 @@ func Register(ctx *pulumi.Context, spec Spec, self pulumi.ComponentResource, sta
 	if err := c.takeOptions(given); err != nil {
 		return nil, err
 	}
-	if c.held, err = r.Held(); err != nil {
+	c.held, err = r.Held()
+	if err != nil {
 		return nil, err
 	}
 	// A hook is the only place where a program can see its own earlier inputs.

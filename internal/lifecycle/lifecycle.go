@@ -111,7 +111,8 @@ func (c *Component) open() error {
 	c.findFormerAddress()
 	// A cluster that is yet to be made holds no service.
 	if clusterKnown || c.Former.Cluster != "" || !c.Kind.RunsContainers {
-		if c.Live, err = c.Service.Read(c.Context, c.Former); err != nil {
+		c.Live, err = c.Service.Read(c.Context, c.Former)
+		if err != nil {
 			return err
 		}
 	}

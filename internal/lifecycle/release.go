@@ -57,7 +57,8 @@ func (c *Component) awaitRelease() error {
 		if err != nil {
 			return err
 		}
-		if c.Live, err = c.Service.Read(ctx, c.Former); err != nil {
+		c.Live, err = c.Service.Read(ctx, c.Former)
+		if err != nil {
 			return err
 		}
 		// A verdict says nothing of a rollback or a newer release that has taken over since.

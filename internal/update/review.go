@@ -84,7 +84,8 @@ func (r *Reviewer) Drift(ctx context.Context) (*Review, error) {
 func (r *Reviewer) review(ctx context.Context, kind engine.Kind, quick bool) (review *Review, err error) {
 	r.Journal.Tell("", "reading live state")
 	review = &Review{policy: r.Policy, stack: project.ShortName(r.Stack)}
-	if review.config, err = r.Config(); err != nil {
+	review.config, err = r.Config()
+	if err != nil {
 		return review, err
 	}
 	// An engine that refreshes does not mention pending operations.

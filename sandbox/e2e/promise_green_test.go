@@ -14,7 +14,7 @@ func TestASwarmRollbackThatScalingHidesIsStillAFailure(t *testing.T) {
 	p := newProject(t)
 	web := newSwarmSubject(p)
 	web.declare("owners: {replicas: autoscaler}")
-	p.edit("failureAction: pause", "failureAction: rollback")
+	web.rollBackFailures()
 	p.up()
 	p.edit(firstImage, brokenImage, "owners:", "converge: {delay: 25s}, owners:")
 	up := p.start("truce", "up", "--yes")
@@ -28,11 +28,7 @@ func TestASwarmRollbackThatScalingHidesIsStillAFailure(t *testing.T) {
 func TestUpWhyAndStatusAgreeOnceAReleaseIsRolledBack(t *testing.T) {
 	onBothPlatforms(t, func(t *testing.T, p *project, web subject) {
 		web.declare(bothOwners)
-		if _, onECS := web.(ecsSubject); onECS {
-			p.edit("rollback: false", "rollback: true")
-		} else {
-			p.edit("failureAction: pause", "failureAction: rollback, order: start-first")
-		}
+		web.rollBackFailures()
 		p.up()
 		web.deploy(brokenImage)
 		eventually(t, func() bool { return web.live("NAME-old").image == firstImage }, "the platform did not roll back")
@@ -46,9 +42,7 @@ func TestUpWhyAndStatusAgreeOnceAReleaseIsRolledBack(t *testing.T) {
 func TestAFailedEditThatIsTakenBackLeavesNothingToDo(t *testing.T) {
 	onBothPlatforms(t, func(t *testing.T, p *project, web subject) {
 		web.declare("")
-		if _, onECS := web.(ecsSubject); !onECS {
-			p.edit("failureAction: pause", "failureAction: rollback")
-		}
+		web.rollBackFailures()
 		p.up()
 		p.edit(firstImage, brokenImage)
 		p.expect(5, "truce", "up", "--yes")

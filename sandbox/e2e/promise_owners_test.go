@@ -114,7 +114,7 @@ func TestUpWaitsForAnOwnersReleaseAndDoesNotSpreadAFailedOne(t *testing.T) {
 	onBothPlatforms(t, func(t *testing.T, p *project, web subject) {
 		web.declare(bothOwners)
 		if _, onECS := web.(ecsSubject); onECS {
-			p.edit("owners:", "converge: {onFailure: scale-to-zero}, owners:")
+			p.edit("onFailure: leave", "onFailure: scale-to-zero")
 		}
 		p.up()
 		p.edit("LOG: info", "LOG: debug")

@@ -93,7 +93,7 @@ func TestTheGateHoldsARedeploymentAndARollback(t *testing.T) {
 	t.Parallel()
 	p := newECSProject(t)
 	web := ecsSubject{p}
-	web.declare("converge: {onFailure: leave}")
+	web.declare("")
 	p.up()
 	p.edit(firstImage, brokenImage)
 	p.expect(5, "truce", "up", "--yes")

@@ -31,6 +31,8 @@ const (
 // It is declared with the name NAME-old, firstImage, two replicas and LOG=info.
 type subject interface {
 	declare(moreKeys string)
+	// rollBackFailures has the platform undo a failed rollout, which it otherwise leaves standing.
+	rollBackFailures()
 	// deploy and resize act as owners do, and do not wait.
 	deploy(image string)
 	resize(count int)
@@ -75,10 +77,12 @@ type ecsSubject struct{ *project }
 func (s ecsSubject) declare(moreKeys string) {
 	s.script(control.Script{Service: "NAME-old", Image: brokenImage, Stop: &control.Stop{Reason: "CannotPullContainerError: not found"}})
 	s.stack(fmt.Sprintf(`ecs:
-  web: {name: NAME-old, cluster: hollow-e2e, launchType: EC2, replicas: 2, logs: false, executionRole: none, circuitBreaker: {rollback: false},
+  web: {name: NAME-old, cluster: hollow-e2e, launchType: EC2, replicas: 2, logs: false, executionRole: none, converge: {onFailure: leave},
     containers: [{name: app, image: %q, memory: 64, environment: {LOG: info}}], %s}
 `, firstImage, moreKeys))
 }
+
+func (s ecsSubject) rollBackFailures() { s.edit("onFailure: leave", "onFailure: rollback") }
 
 func (s ecsSubject) deploy(image string) {
 	definition := s.running("NAME-old")
@@ -184,6 +188,10 @@ func (s *swarmSubject) declare(moreKeys string) {
   web: {name: NAME-old, image: %q, replicas: 2, env: {LOG: info}, restartPolicy: {delay: 1s},
     updateConfig: {monitor: 2s, failureAction: pause}, rollbackConfig: {monitor: 1s}, %s}
 `, firstImage, moreKeys))
+}
+
+func (s *swarmSubject) rollBackFailures() {
+	s.edit("failureAction: pause", "failureAction: rollback, order: start-first")
 }
 
 func (s *swarmSubject) deploy(image string) {

@@ -52,7 +52,8 @@ func (j *Judge) Observe(o Observation) rollout.Verdict {
 		v.Outcome = rollout.Healthy
 	case cause != nil:
 		// A zone that is out of capacity often has some a minute later.
-		if v.Cause = cause; failures >= failedLaunchesToGiveUp && cause.Kind != "capacity" {
+		v.Cause = cause
+		if failures >= failedLaunchesToGiveUp && cause.Kind != "capacity" {
 			v.Outcome = rollout.Failing
 		}
 	case o.Refreshing():

@@ -38,7 +38,8 @@ func (o Observation) Refreshing() bool {
 func (c *Client) Observe(ctx context.Context, name, cluster string) (o Observation, err error) {
 	// Read first, so that the members are never older than the end of a refresh.
 	refreshes, refreshErr := c.scaling.DescribeInstanceRefreshes(ctx, &autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: &name, MaxRecords: aws.Int32(1)})
-	if o.Fleet, err = c.Fleet(ctx, name); err != nil || o.Fleet == nil {
+	o.Fleet, err = c.Fleet(ctx, name)
+	if err != nil || o.Fleet == nil {
 		return o, err
 	}
 	if refreshErr != nil {
@@ -48,7 +49,8 @@ func (c *Client) Observe(ctx context.Context, name, cluster string) (o Observati
 		o.Refresh = &refreshes.InstanceRefreshes[0]
 	}
 	if !o.Fleet.Complete() || o.Fleet.Outdated() > 0 || o.Refreshing() {
-		if o.Activities, err = c.Activities(ctx, name); err != nil {
+		o.Activities, err = c.Activities(ctx, name)
+		if err != nil {
 			return o, err
 		}
 	}

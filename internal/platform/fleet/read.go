@@ -84,8 +84,10 @@ func (c *Client) Tagged(ctx context.Context, tags map[string]string) ([]*Fleet, 
 	for _, id := range slices.Sorted(maps.Keys(tagged)) {
 		i := Instance{ID: id, Lifecycle: "InService", Health: "Healthy"}
 		// One that a group launched and does not list is in its warm pool, or on its way out.
-		if i.describe(tagged[id]); i.Tags[groupTag] == "" {
-			if loose.Members = append(loose.Members, i); i.State == "pending" || i.State == "running" {
+		i.describe(tagged[id])
+		if i.Tags[groupTag] == "" {
+			loose.Members = append(loose.Members, i)
+			if i.State == "pending" || i.State == "running" {
 				loose.Desired++
 			}
 		}

@@ -39,10 +39,12 @@ func New(ctx context.Context, settings connect.Settings) (*Client, error) {
 		return c, nil
 	}
 	var err error
-	if c.Daemon, err = connect.FindDaemon(settings); err != nil {
+	c.Daemon, err = connect.FindDaemon(settings)
+	if err != nil {
 		return nil, err
 	}
-	if c.API, err = c.Daemon.Client(); err != nil {
+	c.API, err = c.Daemon.Client()
+	if err != nil {
 		return nil, fmt.Errorf("connecting to Docker at %s: %w", c.Daemon.Host, err)
 	}
 	return c, nil

@@ -51,7 +51,8 @@ func newSettings(region Region, in *ecs.CreateServiceInput, cluster *types.Clust
 	s.DeploymentConfiguration = mergedRollout(rollout, in.DeploymentConfiguration)
 
 	if s.LaunchType == "" && len(s.CapacityProviderStrategy) == 0 {
-		if s.CapacityProviderStrategy = cluster.DefaultCapacityProviderStrategy; len(s.CapacityProviderStrategy) == 0 {
+		s.CapacityProviderStrategy = cluster.DefaultCapacityProviderStrategy
+		if len(s.CapacityProviderStrategy) == 0 {
 			s.LaunchType, s.CapacityProviderStrategy = types.LaunchTypeEc2, nil
 		}
 	}

@@ -34,7 +34,8 @@ func (f *Front) listAgents(_ context.Context, region ecsim.Region, in *ecs.ListC
 				}
 			}
 		}
-		if form.Set("NextToken", page.NextToken); page.NextToken == "" {
+		form.Set("NextToken", page.NextToken)
+		if page.NextToken == "" {
 			break
 		}
 	}
