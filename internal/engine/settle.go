@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -52,7 +51,11 @@ func withRecord(resources []record, pending record, made Created) []record {
 	}
 	pending.set("id", made.ID)
 	pending.set("outputs", outputs)
-	at := slices.IndexFunc(resources, func(r record) bool { return bytes.Equal(r["urn"], pending["urn"]) && !field[bool](r, "delete") })
+	// After a rename, state may still hold what was replaced under its former URN.
+	urns := append(field[[]string](pending, "aliases"), field[string](pending, "urn"))
+	at := slices.IndexFunc(resources, func(r record) bool {
+		return slices.Contains(urns, field[string](r, "urn")) && !field[bool](r, "delete")
+	})
 	switch {
 	case at < 0:
 	case field[bool](resources[at], "pendingReplacement"):

@@ -97,5 +97,8 @@ func TestAQuickPreviewMissesNothing(t *testing.T) {
 	require.NoError(t, err)
 	p.docker("service", "rm", "NAME-e")
 	p.must("curl", "-fsS", "--unix-socket", strings.TrimPrefix(os.Getenv("DOCKER_HOST"), "unix://"), "--json", string(spec), "http://localhost/services/create")
-	p.mentions(p.expect(3, "truce", "preview"), "swarm.e: is already running, but not as part of this stack")
+	p.mentions(p.settled(), "through the providers")
+	p.edit("NAME-e, image: 'truce-demo:1'", p.expand("NAME-e, image: 'truce-demo:2'"))
+	p.up()
+	assert.Equal(t, "truce-demo:2", p.container("NAME-e").Image)
 }

@@ -177,7 +177,8 @@ func (s *swarmSubject) hold(r *http.Request) {
 	}
 	<-held.proceed
 	// The provider reads the version just before it writes, so a change that lands before that read meets no conflict.
-	if query := r.URL.Query(); query.Has("version") {
+	// Truce's own writes, which say where the registry login comes from, name the version that they were built on.
+	if query := r.URL.Query(); query.Has("version") && !query.Has("registryAuthFrom") {
 		query.Set("version", fmt.Sprint(s.inspect("NAME-old").Version.Index))
 		r.URL.RawQuery = query.Encode()
 	}
@@ -199,7 +200,7 @@ func (s *swarmSubject) deploy(image string) {
 }
 
 func (s *swarmSubject) deploySlowly() {
-	s.changeOutside("NAME-old", "--detach", "--image", secondImage, "--update-delay", slowRelease.String())
+	s.changeOutside("NAME-old", "--detach", "--image", secondImage, "--update-monitor", slowRelease.String())
 }
 
 func (s *swarmSubject) resize(count int) {
