@@ -74,7 +74,7 @@ func New(ctx *pulumi.Context, name string, args Args, opts ...pulumi.ResourceOpt
 		if err := d.requireFreshState(values[2].(string)); err != nil {
 			return "", err
 		}
-		return values[1].(string), d.Component.Converge()
+		return values[1].(string), d.Converge()
 	}).(pulumi.StringOutput)
 	service.ARN = d.After(service.TaskDefinition, d.child.ID().ToStringOutput())
 	service.Name = d.After(service.TaskDefinition, d.child.Name)

@@ -69,7 +69,7 @@ func New(ctx *pulumi.Context, name string, args Args, opts ...pulumi.ResourceOpt
 	}
 	serving := group.ID().ApplyT(func(pulumi.ID) (any, error) {
 		d.serving = cmp.Or(d.live.Before, &livefleet.Fleet{}).Serving()
-		err := d.Component.Converge()
+		err := d.Converge()
 		return d.serving, err
 	})
 	fleet.ARN, fleet.Name = d.After(serving, group.Arn), d.After(serving, group.Name)

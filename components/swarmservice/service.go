@@ -68,7 +68,7 @@ func New(ctx *pulumi.Context, name string, args Args, opts ...pulumi.ResourceOpt
 		written = pulumi.UnsafeUnknownOutput([]pulumi.Resource{d.child})
 	}
 	service.Ports = written.ApplyT(func(any) (map[string]int, error) {
-		err := d.Component.Converge()
+		err := d.Converge()
 		return publishedPorts(d.live.Last.Service), err
 	}).(pulumi.IntMapOutput)
 	service.ServiceID = d.After(service.Ports, d.child.ID().ToStringOutput())

@@ -11,9 +11,9 @@ import (
 	"github.com/truce-iac/truce/trucetest"
 )
 
-func api(image, log string) swarmservice.Args {
+func api(log string) swarmservice.Args {
 	return swarmservice.Args{
-		Image: pulumi.String(image), Replicas: new(2), Env: pulumi.StringMap{"LOG": pulumi.String(log)},
+		Image: pulumi.String("shop:1"), Replicas: new(2), Env: pulumi.StringMap{"LOG": pulumi.String(log)},
 		UpdateConfig: swarmservice.UpdateConfig{FailureAction: "rollback"},
 	}
 }
@@ -42,7 +42,7 @@ func TestAnEditAfterAReleaseAndScaling(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			cloud := trucetest.New()
 			up := func(log string) {
-				args := api("shop:1", log)
+				args := api(log)
 				args.Owners = c.owners
 				require.NoError(t, cloud.Up(program(args)))
 			}
@@ -58,15 +58,15 @@ func TestAnEditAfterAReleaseAndScaling(t *testing.T) {
 
 func TestARollbackIsAnError(t *testing.T) {
 	cloud := trucetest.New()
-	require.NoError(t, cloud.Up(program(api("shop:1", "info"))))
+	require.NoError(t, cloud.Up(program(api("info"))))
 	cloud.Break("nonsense")
-	require.ErrorContains(t, cloud.Up(program(api("shop:1", "nonsense"))), "did not reach a running state")
+	require.ErrorContains(t, cloud.Up(program(api("nonsense"))), "did not reach a running state")
 	live, _ := cloud.Service("test-api")
 	assert.Equal(t, running("shop:1", "info", 2), live)
 }
 
 func TestANetworkMustExistBeforeAnyWrite(t *testing.T) {
-	cloud, args := trucetest.New(), api("shop:1", "info")
+	cloud, args := trucetest.New(), api("info")
 	args.Networks = []swarmservice.Network{{Name: pulumi.String("edge")}}
 	require.ErrorContains(t, cloud.Up(program(args)), "edge")
 	_, exists := cloud.Service("test-api")
