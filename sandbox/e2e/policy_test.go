@@ -98,6 +98,7 @@ func TestPolicyIsAnotherSpellingOfOwners(t *testing.T) {
 	p.mentions(p.up("--allow", "replace:api"), "web: replicas 7 kept (autoscaler; declared 1)", "api: image truce-demo:2 kept (pipeline")
 	assert.EqualValues(t, 7, p.service("NAME-web").DesiredCount)
 	assert.Equal(t, "truce-demo:2", p.container("NAME-api").Image)
+	p.mentions(p.start("truce", "status").wait(), "autoscaler", "pipeline")
 
 	p.stack("ecs:\n" + hollowService("web", bareTask))
 	p.mentions(p.expect(4, "truce", "up", "--yes"), "api: deleting it is an outage", "--allow delete:api")

@@ -87,6 +87,17 @@ func TestAPlanHoldsComposeVariablesThatLookLikeCredentials(t *testing.T) {
 	assert.Equal(t, []string{"AUTH_MODE=open"}, p.container("NAME_web").Env)
 }
 
+func TestAPlanHoldsTheProvidersSettings(t *testing.T) {
+	t.Parallel()
+	p := newECSProject(t)
+	p.must("pulumi", "stack", "init", "dev", "--no-select")
+	ecsSubject{p}.declare("")
+	p.must("truce", "preview", "--out", "plan.json")
+	p.must("pulumi", "config", "set", "-s", "dev", "aws:maxRetries", "7")
+	p.mentions(p.expect(4, "truce", "up", "--yes", "--plan", "plan.json"), "provider aws")
+	assert.Nil(t, p.service("NAME-old"))
+}
+
 const frozen = "rules: [{name: freeze, match: {type: %q}, deny: [update]}]\n"
 
 func TestTheGateHoldsARedeploymentAndARollback(t *testing.T) {
