@@ -65,6 +65,8 @@ func (b *backend) holdToPlan(plan *Plan, review *update.Review) (violations []po
 		matched[at] = true
 		if at < 0 {
 			differ(now.Key, "not in the plan: %s", cmp.Or(beyondText(now, planned.Changes), "a value that previews do not list differs"))
+		} else if at >= len(planned.Changes) || !describes(planned.Changes[at], changes[i], now) {
+			differ(now.Key, "the plan's text is not what its digest holds, so the file has been edited")
 		}
 	}
 	for i, then := range planned.Changes {
@@ -73,6 +75,16 @@ func (b *backend) holdToPlan(plan *Plan, review *update.Review) (violations []po
 		}
 	}
 	return violations
+}
+
+// describes reports that a plan's text shows a change. The outline of what exists is left out, since owners move it.
+func describes(planned Resource, c change.Change, shown Resource) bool {
+	for i, field := range c.Fields {
+		if (!field.Outline || shown.Op == Create) && !slices.Contains(planned.Fields, shown.Fields[i]) {
+			return false
+		}
+	}
+	return planned.URN == shown.URN && planned.Op == shown.Op
 }
 
 // releasedMatcher compares with a plan that has only masked text, and a digest of what it creates.

@@ -133,6 +133,11 @@ func (d *deployment) manageRevision() (pulumi.StringInput, error) {
 		if err := d.keepSupportOf(d.running.task); err != nil {
 			return nil, err
 		}
+	} else if len(changes) > 0 {
+		// A revision that is registered and then refused would still be its family's latest.
+		if err := d.RefuseToSpread(); err != nil {
+			return nil, err
+		}
 	}
 	if err := d.grantExecution(task, len(changes) == 0); err != nil {
 		return nil, err

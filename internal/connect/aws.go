@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -57,7 +58,7 @@ func NewAWS(ctx context.Context, settings Settings) (AWS, error) {
 	defer cancel()
 	_, cfg, diagnostics := awsbase.GetAwsConfig(ctx, login)
 	if failures := diagnostics.Errors(); len(failures) > 0 {
-		return AWS{}, fmt.Errorf("signing in to AWS: %s: %s", failures[0].Summary(), failures[0].Detail())
+		return AWS{}, fmt.Errorf("signing in to AWS: %s", strings.TrimSpace(failures[0].Summary()+"\n"+failures[0].Detail()))
 	}
 	if cfg.Region == "" {
 		return AWS{}, problem.Errorf("no AWS region is set; set AWS_REGION, or run: pulumi config set aws:region REGION")

@@ -25,7 +25,7 @@ func (c *Component) hold() error {
 		return err
 	}
 	if len(c.Plan.Fields) > 0 || c.Replacing() {
-		if err := c.refuseToSpread(); err != nil {
+		if err := c.RefuseToSpread(); err != nil {
 			return err
 		}
 	}
@@ -64,7 +64,7 @@ func (c *Component) beforeWrite(args *pulumi.ResourceHookArgs) error {
 	creating, previewing := args.OldInputs == nil, c.Pulumi.DryRun()
 	// An update that is creating has deleted the old service already, so it is too late to refuse.
 	if c.failed != nil && (creating && previewing || !creating && c.startsRollout(args)) {
-		if err := c.refuseToSpread(); err != nil {
+		if err := c.RefuseToSpread(); err != nil {
 			return err
 		}
 	}

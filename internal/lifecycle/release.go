@@ -85,9 +85,9 @@ func (c *Component) staysFailed(report *rollout.Report, serving bool) bool {
 // Trying the rollout again would put those at risk.
 func (c *Component) ReleaseFailed() bool { return c.failed != nil && c.failed.serving }
 
-// refuseToSpread stops a write that would roll an owner's failed release out further. In the driver's preview
+// RefuseToSpread stops a write that would roll an owner's failed release out further. In the driver's preview
 // it only tells the gate.
-func (c *Component) refuseToSpread() error {
+func (c *Component) RefuseToSpread() error {
 	if !c.ReleaseFailed() {
 		return nil
 	}

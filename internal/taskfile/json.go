@@ -27,7 +27,7 @@ func parseJSONOrYAML(name string, text []byte) (*decode.Document, error) {
 		return decode.Parse(name, asYAML(value))
 	}
 	// Braces around unquoted keys and values are YAML's flow style.
-	doc, err := decode.Parse(name, stringOrComment.ReplaceAllFunc(text, blankComment))
+	doc, err := decode.Parse(name, stringOrFiller.ReplaceAllFunc(text, blankFiller))
 	if err == nil || !strings.Contains(err.Error(), "check the indentation") {
 		return doc, err
 	}
@@ -49,11 +49,12 @@ func asYAML(value hujson.Value) []byte {
 	return bytes.ReplaceAll(value.Pack(), []byte("\t"), []byte(" "))
 }
 
-var stringOrComment = regexp.MustCompile(`"(?:\\.|[^"\\])*"|://|//.*|/\*(?s:.*?)\*/`)
+// Filler is a comment or a tab, which YAML does not take as JSON does.
+var stringOrFiller = regexp.MustCompile(`"(?:\\.|[^"\\])*"|://|\t|//.*|/\*(?s:.*?)\*/`)
 
-func blankComment(match []byte) []byte {
-	if match[0] != '/' {
+func blankFiller(match []byte) []byte {
+	if match[0] == '"' || match[0] == ':' {
 		return match
 	}
-	return bytes.Repeat([]byte("\n"), bytes.Count(match, []byte("\n")))
+	return []byte(" " + strings.Repeat("\n", bytes.Count(match, []byte("\n"))))
 }

@@ -64,6 +64,7 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 		"{\n\"inferenceAccelerators\": [{}]}": "t.json:2: inferenceAccelerators: unknown key",
 		"{\"family\": \"a\",\n\"Family\": \"b\"}":                "t.json:2: Family: duplicate key, first given as family on line 1",
 		"{\n\"a\": \"b\",\n\"c\": \"d\"\n\"e\": 1}":              "t.json:4: is not JSON",
+		"{\n\t\"a\": \"b\",\n\t\"c\": 1,,\n\t\"e\": 1}":          "t.json:3: is not JSON",
 		`[{"environment": [{"name": "A", "valueFrom": "arn"}]}]`: "t.json:1: containerDefinitions[0].environment[0]: valueFrom is read only under secrets",
 	} {
 		_, problems := parse("t.json", []byte(text), &task{})

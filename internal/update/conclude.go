@@ -26,6 +26,16 @@ import (
 // show puts a change set in the outcome, with what earlier attempts have finished.
 func (u *Update) show(set change.Set) {
 	u.Set = slices.Clone(set)
+	for i, now := range set {
+		if !u.wrote || u.approved == nil || now.Op != apitype.OpCreate {
+			continue
+		}
+		// The creation is the second half of what was reviewed.
+		if reviewed := u.approved.Set.Find(now.URN); reviewed != nil && reviewed.Op == apitype.OpReplace {
+			u.Set[i] = *reviewed
+			u.Set[i].Kept = now.Kept
+		}
+	}
 	for _, earlier := range u.done {
 		switch now := u.Set.Find(earlier.URN); {
 		case now == nil:
@@ -80,6 +90,15 @@ func (u *Update) conclude(review *Review, op *Operation, err error) error {
 	}
 	u.Outputs = op.Outputs
 	return u.audit(review, op)
+}
+
+// warnOfOutages follows an update that has stopped partway.
+func (u *Update) warnOfOutages() {
+	for _, c := range u.Set {
+		if c.Op == apitype.OpReplace && c.Outage && !c.Done {
+			u.Journal.Warn(c.URN.Name() + ": its replacement did not finish, so it may be down; run truce up again, which keeps its owners' values")
+		}
+	}
 }
 
 func isTransient(err error) bool {

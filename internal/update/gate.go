@@ -41,8 +41,9 @@ func (r *Reviewer) gate(review *Review) error {
 
 // policySteps gives the engine's steps to the rules. An action on a service counts as an update of it.
 func policySteps(op *Operation, set change.Set) []policy.Step {
-	carried, acted := map[*engine.Step][]string{}, map[*engine.Step]bool{}
+	carried, acted, resumed := map[*engine.Step][]string{}, map[*engine.Step]bool{}, map[*engine.Step]bool{}
 	for _, g := range groupsOf(op) {
+		resumed[g.main] = g.plan.Resumed
 		if g.plan.Exists || g.plan.Resumed {
 			carried[g.main] = g.ownedPaths()
 		}
@@ -58,6 +59,10 @@ func policySteps(op *Operation, set change.Set) []policy.Step {
 		checked := policy.Step{URN: step.URN, Op: step.Op, Live: step.Live, Proposed: step.Proposed, Changed: step.Changed, Carried: carried[step]}
 		if acted[step] && step.Op == apitype.OpSame {
 			checked.Op = apitype.OpUpdate
+		}
+		if resumed[step] && step.Op == apitype.OpCreate {
+			// Refusing it as a creation would leave the service deleted by a replacement that the rules allow.
+			checked.Op, checked.Live = apitype.OpReplace, step.Proposed
 		}
 		steps = append(steps, checked)
 	}

@@ -70,7 +70,7 @@ func (u *Update) Check(ctx context.Context) error {
 
 // Up reviews, asks, updates and watches.
 func (u *Update) Up(ctx context.Context) error {
-	return u.repeat(ctx, func() error {
+	err := u.repeat(ctx, func() error {
 		review, err := u.approve(ctx, engine.Preview)
 		if err != nil {
 			return err
@@ -95,6 +95,10 @@ func (u *Update) Up(ctx context.Context) error {
 		}
 		return u.conclude(review, op, err)
 	})
+	if err != nil && u.wrote {
+		u.warnOfOutages()
+	}
+	return err
 }
 
 // Destroy reviews, asks and deletes everything.

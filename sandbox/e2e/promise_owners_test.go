@@ -42,7 +42,7 @@ func TestAReplacementThatFailsOrIsKilledResumesWithTheOwnersValues(t *testing.T)
 		// The key changes too, so the rerun must also find what was stored under the old one.
 		p.edit("web: {name: NAME-old", "site: {renamedFrom: web, name: NAME-new")
 		web.refuseCreates(true)
-		p.expect(1, "truce", "up", "--yes", "--allow", "replace:site")
+		p.mentions(p.expect(1, "truce", "up", "--yes", "--allow", "replace:site"), "site: its replacement did not finish, so it may be down")
 		web.refuseCreates(false)
 		web.during("create", func(up *process) {
 			web.refuseCreates(true)
@@ -108,6 +108,18 @@ func TestARenameOfAKeyThatStopsHalfwayIsFinishedInPlace(t *testing.T) {
 		p.recoverAsDocumented()
 		assert.Equal(t, liveValues{firstImage, 1, "debug"}, web.live("NAME-old"))
 	})
+}
+
+func TestAnEditThatIsRefusedAfterTheWaitRegistersNoRevision(t *testing.T) {
+	t.Parallel()
+	p := newECSProject(t)
+	web := ecsSubject{p}
+	web.declare("circuitBreaker: false, " + bothOwners)
+	p.up()
+	web.deploy(brokenImage)
+	p.edit("LOG: info", "LOG: debug")
+	p.mentions(p.expect(4, "truce", "up", "--yes"), "for the release by pipeline", "nothing was changed")
+	assert.Equal(t, 2, p.latestRevision("NAME-old"))
 }
 
 func TestUpWaitsForAnOwnersReleaseAndDoesNotSpreadAFailedOne(t *testing.T) {

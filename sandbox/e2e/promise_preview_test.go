@@ -66,6 +66,8 @@ func TestAPlanHoldsWhatItCannotShow(t *testing.T) {
 		p.expect(4, "truce", "up", "--yes", "--plan", "plan.json")
 		assert.Equal(t, "postgres", web.live("NAME-old").log)
 		p.write("Pulumi.dev.yaml", config)
+		p.write("edited.json", strings.ReplaceAll(p.read("plan.json"), "env LOG", "env OTHER"))
+		p.mentions(p.expect(4, "truce", "up", "--yes", "--plan", "edited.json"), "has been edited")
 		p.up("--plan", "plan.json")
 		assert.Equal(t, "reviewed-password", web.live("NAME-old").log)
 	})
@@ -99,6 +101,17 @@ func TestAPlanHoldsTheProvidersSettings(t *testing.T) {
 }
 
 const frozen = "rules: [{name: freeze, match: {type: %q}, deny: [update]}]\n"
+
+func TestAReplacementIsGatedAndReportedAsOne(t *testing.T) {
+	onBothPlatforms(t, func(t *testing.T, p *project, web subject) {
+		web.declare(bothOwners)
+		p.up()
+		p.write("policy.yaml", "rules: [{name: no-new, match: {type: '*:Service'}, deny: [create]}]\n")
+		p.edit("NAME-old", "NAME-new")
+		p.mentions(p.up("--allow", "replace:web"), "dev: 1 replaced")
+		assert.Equal(t, liveValues{firstImage, 2, "info"}, web.live("NAME-new"))
+	})
+}
 
 func TestTheGateHoldsARedeploymentAndARollback(t *testing.T) {
 	t.Parallel()
