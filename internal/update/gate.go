@@ -39,34 +39,41 @@ func (r *Reviewer) gate(review *Review) error {
 	return r.located(review.collisions())
 }
 
-// policySteps gives the engine's steps to the rules. An action on a service counts as an update of it.
+// policySteps gives the engine's steps to the rules.
 func policySteps(op *Operation, set change.Set) []policy.Step {
-	carried, acted, resumed := map[*engine.Step][]string{}, map[*engine.Step]bool{}, map[*engine.Step]bool{}
+	byMainStep := map[*engine.Step]*group{}
 	for _, g := range groupsOf(op) {
-		resumed[g.main] = g.plan.Resumed
-		if g.plan.Exists || g.plan.Resumed {
-			carried[g.main] = g.ownedPaths()
-		}
-		if c := set.Find(g.urn); c != nil {
-			acted[g.main] = slices.ContainsFunc(c.Actions, change.Action.Writes) || len(g.plan.Indirect) > 0
-		}
+		byMainStep[g.main] = g
 	}
 	var steps []policy.Step
 	for _, step := range op.Steps {
 		if step.Leftover || engine.IsProvider(step.URN) || step.URN.QualifiedType() == resource.RootStackType {
 			continue
 		}
-		checked := policy.Step{URN: step.URN, Op: step.Op, Live: step.Live, Proposed: step.Proposed, Changed: step.Changed, Carried: carried[step]}
-		if acted[step] && step.Op == apitype.OpSame {
-			checked.Op = apitype.OpUpdate
-		}
-		if resumed[step] && step.Op == apitype.OpCreate {
-			// Refusing it as a creation would leave the service deleted by a replacement that the rules allow.
-			checked.Op, checked.Live = apitype.OpReplace, step.Proposed
+		checked := policy.Step{URN: step.URN, Op: step.Op, Live: step.Live, Proposed: step.Proposed, Changed: step.Changed}
+		if g := byMainStep[step]; g != nil {
+			checked = g.withPlan(checked, set.Find(g.urn))
 		}
 		steps = append(steps, checked)
 	}
 	return steps
+}
+
+// withPlan adds to a group's main step what only its component knows. c may be nil.
+func (g *group) withPlan(step policy.Step, c *change.Change) policy.Step {
+	if g.plan.Exists || g.plan.Resumed {
+		step.Carried = g.ownedPaths()
+	}
+	acts := c != nil && (slices.ContainsFunc(c.Actions, change.Action.Writes) || len(g.plan.Indirect) > 0)
+	switch {
+	case acts && step.Op == apitype.OpSame:
+		// An action on a service counts as an update of it.
+		step.Op = apitype.OpUpdate
+	case g.plan.Resumed && step.Op == apitype.OpCreate:
+		// Refusing it as a creation would leave the service deleted by a replacement that the rules allow.
+		step.Op, step.Live = apitype.OpReplace, step.Proposed
+	}
+	return step
 }
 
 func refusals(op *Operation) []policy.Violation {
