@@ -96,7 +96,12 @@ func (d *doctor) fail(name string, err error, remedy string) {
 func (d *doctor) checkFiles() {
 	b := d.backend
 	if err := b.loadAll(); err != nil {
-		d.fail("files", err, "correct the file, until this passes: truce validate -s "+b.name)
+		remedy := "correct the file, until this passes: truce validate -s " + b.name
+		if b.source.Name == "" && b.hasStackFile() {
+			// There is no file to correct, and the error says which stacks there are.
+			remedy = ""
+		}
+		d.fail("files", err, remedy)
 		return
 	}
 	d.note("files", checkupOK, "project "+b.project.Name+", stack "+b.name, "")

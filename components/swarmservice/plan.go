@@ -112,6 +112,10 @@ func (d *deployment) compare() error {
 	}
 	if d.isStopped() && len(d.Changed(swarmspec.NetworksPath, swarmspec.SecretsPath, swarmspec.ConfigsPath)) == 0 {
 		d.addField("tasks", swarmspec.PlacementPath+".constraints", "stopped by an update that did not finish", "started")
+	} else if d.isStopped() && d.Pulumi.DryRun() {
+		// The fields may show no change, since the new object has the old one's name. They must stay as they are,
+		// because an update that stops the service is held to the preview from before the stop.
+		d.Warn("it was stopped by an update that did not finish, and this one starts it again")
 	}
 	if from, to := swarmspec.Describe(live).Mode.String(), d.Wanted.Mode.String(); from != to {
 		d.Plan.Fields = slices.DeleteFunc(d.Plan.Fields, func(c change.Field) bool { return property.Below(c.Path, "mode") })

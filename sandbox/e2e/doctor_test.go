@@ -63,6 +63,8 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 		assert.Contains(t, failed[fault.name], fault.says, fault.env)
 	}
 
+	assert.Regexp(t, `next +create it, or for another stack, .*dev`, p.expect(1, "truce", "doctor", "-s", "prod").stdout)
+
 	p.write("stacks/dev.yaml", strings.Replace(p.read("stacks/dev.yaml"), "replicas: 0", "replica: 0", 1))
 	require.NoError(t, os.Remove(filepath.Join(p.dir, "provider/pulumi-resource-truce")))
 	failed := p.with("PULUMI_CONFIG_PASSPHRASE=another").failedCheckups(1)

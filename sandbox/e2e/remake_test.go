@@ -174,6 +174,33 @@ func TestServicesThatAKilledUpdateStoppedAreStartedByTheNext(t *testing.T) {
 	assert.Equal(t, "first-secret", p.inside("NAME-agent", "cat", "/run/secrets/key"))
 }
 
+func TestThePreviewSaysWhyAStoppedServiceJoinsItsOwnNetwork(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.stack("networks: {net: {name: NAME-net, internal: false}}\nswarm:\n" + swarmService("api", "networks: [net], stopGracePeriod: 1s, updateConfig: {monitor: 1s}"))
+	p.up()
+	p.edit("internal: false", "internal: true")
+
+	var remade atomic.Bool
+	daemon := daemonProxy()
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/networks/create") {
+			remade.Store(true)
+		}
+		if remade.Load() && strings.HasSuffix(r.URL.Path, "/update") {
+			http.Error(w, "refused", http.StatusForbidden)
+			return
+		}
+		daemon.ServeHTTP(w, r)
+	}))
+	t.Cleanup(proxy.Close)
+	p.with("DOCKER_HOST=tcp://"+proxy.Listener.Addr().String()).expect(1, "truce", "up", "--yes", "--allow", "replace:api")
+	require.True(t, p.isInternal())
+	p.mentions(p.must("truce", "preview"), "stopped by an update that did not finish")
+	p.up()
+	p.settled()
+}
+
 func TestWhatPulumiDockerCannotDoIsSaid(t *testing.T) {
 	t.Parallel()
 	p := newDockerProject(t)
