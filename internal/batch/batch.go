@@ -15,7 +15,7 @@ const gatherFor = 25 * time.Millisecond
 type Loader[K comparable, V any] struct {
 	// Size is the most keys that one Fetch takes.
 	Size int
-	// Fetch must set its own deadline. A key that it leaves out gets V's zero value.
+	// Fetch must give each of its calls a deadline. A key that it leaves out gets V's zero value.
 	Fetch func(ctx context.Context, keys []K) (map[K]V, error)
 
 	mu   sync.Mutex

@@ -42,7 +42,8 @@ func (o *Operation) Release(ctx context.Context, edit platform.Edit) (*rollout.R
 		recorder = o.record(ctx, history.Release, edit.Env[""])
 	}
 	if o.Terms.Detach {
-		return nil, nil
+		// Nobody will come back to a service that this release has taken out of parking.
+		return nil, o.Live.Conclude(ctx, &rollout.Report{Outcome: rollout.Healthy}, platform.Leave)
 	}
 	// A rollout of this very edit that was under way already is that of a job which died, or of its twin.
 	own := wrote || o.now.Rolling
@@ -50,7 +51,7 @@ func (o *Operation) Release(ctx context.Context, edit platform.Edit) (*rollout.R
 	if err != nil {
 		return nil, err
 	}
-	if own && report.Outcome != rollout.Removed && report.Outcome != rollout.Superseded {
+	if (own || !report.Failed()) && report.Outcome != rollout.Removed && report.Outcome != rollout.Superseded {
 		err = o.Live.Conclude(ctx, &report, cmp.Or(o.Terms.OnFailure, platform.GoBack))
 	}
 	recorder.Store(ctx, &report)

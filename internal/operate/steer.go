@@ -38,7 +38,9 @@ func (o *Operation) Restart(ctx context.Context) (*rollout.Report, error) {
 	}
 	switch {
 	case report.Outcome == rollout.Superseded:
-		report, err = o.followSuccessors(ctx, platform.Edit{}, report)
+		if report, err = o.followSuccessors(ctx, platform.Edit{}, report); err != nil {
+			return nil, err
+		}
 	case report.Failed() && report.Outcome != rollout.Removed && o.Terms.OnFailure != platform.Leave:
 		err = o.Live.Conclude(ctx, &report, platform.GoBack)
 	}

@@ -194,6 +194,18 @@ func TestWaitJudgesAnotherToolsRelease(t *testing.T) {
 	})
 }
 
+func TestAReleaseThatIsNotWatchedEndsTheParking(t *testing.T) {
+	t.Parallel()
+	p := newECSProject(t)
+	p.stack("ecs:\n" + hollowService("web", bareTask+", converge: false, owners: {image: pipeline}"))
+	p.up()
+	p.must("truce", "unstick", "web", "--yes")
+	require.Zero(t, p.service("NAME-web").DesiredCount)
+	p.must("truce", "release", "web", "--tag", "2")
+	assert.NotZero(t, p.service("NAME-web").DesiredCount)
+	p.mentions(p.must("truce", "unstick", "--undo", "web"), "not parked")
+}
+
 func TestScaleAndRestart(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, p *project, web subject) {
 		web.declare("owners: {image: pipeline}")

@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
+	"github.com/truce-iac/truce/internal/image"
 	"github.com/truce-iac/truce/internal/optional"
 	"github.com/truce-iac/truce/internal/rollout"
 )
@@ -68,12 +69,10 @@ func neverStarted(task types.Task, definition *types.TaskDefinition) bool {
 
 // mentionOf says how exactly a task's reason names a container's image or secrets. Fargate gives no reason for each container.
 func mentionOf(c types.Container, declared types.ContainerDefinition, reason string) int {
-	image := optional.Or(c.Image, aws.ToString(declared.Image))
-	repository, _, _ := strings.Cut(image, "@")
-	if at := strings.LastIndex(repository, ":"); at > strings.LastIndex(repository, "/") {
-		repository = repository[:at]
-	} else if image == repository {
-		image += ":latest"
+	reference := optional.Or(c.Image, aws.ToString(declared.Image))
+	repository := image.Repository(reference)
+	if reference == repository {
+		reference += ":latest"
 	}
 	words := strings.FieldsFunc(reason, func(r rune) bool { return strings.ContainsRune(" \t\n\"',()[]", r) })
 	names := func(name string) bool {
@@ -82,7 +81,7 @@ func mentionOf(c types.Container, declared types.ContainerDefinition, reason str
 	_, withinRegistry, _ := strings.Cut(repository, "/")
 	isPull := rollout.ContainsAny(reason, "CannotPull")
 	switch {
-	case isPull && names(image), slices.ContainsFunc(declared.Secrets, func(s types.Secret) bool { return names(secretOf(s)) }):
+	case isPull && names(reference), slices.ContainsFunc(declared.Secrets, func(s types.Secret) bool { return names(secretOf(s)) }):
 		return 2
 	case isPull && repository != "" && (names(repository) || rollout.ContainsAny(reason, "/"+repository+"/manifests/", "/v2/"+withinRegistry+"/manifests/")):
 		return 1

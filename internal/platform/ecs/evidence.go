@@ -38,6 +38,8 @@ func (s *Service) Explain(ctx context.Context, v *rollout.Verdict, secrets *mask
 	if v.Cause == nil {
 		return
 	}
+	// The summary may be ECS's own words, and parking stores it in a tag.
+	defer func() { v.Cause.Summary = secrets.Text(v.Cause.Summary) }()
 	if v.Outcome != rollout.Healthy {
 		for _, balancer := range s.last.Service.LoadBalancers {
 			v.Details = append(v.Details, s.Client.targetTrouble(ctx, balancer.TargetGroupArn)...)
@@ -95,17 +97,11 @@ func (c *Client) taskLog(ctx context.Context, task types.Task, container string,
 		return "", err
 	}
 	learnSecrets(secrets, definition)
-	var options map[string]string
-	for _, declared := range definition.ContainerDefinitions {
-		if logs := declared.LogConfiguration; aws.ToString(declared.Name) == container && logs != nil && logs.LogDriver == types.LogDriverAwslogs {
-			options = logs.Options
-		}
-	}
-	// Without a prefix the stream is named after a Docker container ID.
-	if options["awslogs-stream-prefix"] == "" {
+	source, ok := logSourceOf(definitionOf(&definition.TaskDefinition, container))
+	if !ok || source.streamOf(task) == "" {
 		return "", nil
 	}
-	return tail(ctx, c.LogsAPI(options["awslogs-region"]), options["awslogs-group"], options["awslogs-stream-prefix"]+"/"+container+"/"+path.Base(aws.ToString(task.TaskArn)))
+	return tail(ctx, c.LogsAPI(source.region), source.group, source.streamOf(task))
 }
 
 // learnSecrets takes the credentials in a revision's variables and command lines.

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/truce-iac/truce/internal/list"
+	"github.com/truce-iac/truce/internal/optional"
 	"github.com/truce-iac/truce/internal/platform"
 	"github.com/truce-iac/truce/internal/problem"
 	"github.com/truce-iac/truce/internal/ssmsession"
@@ -61,11 +62,13 @@ func (s *Service) Exec(ctx context.Context, command platform.Command) (ran platf
 	return ran, err
 }
 
-// mainContainer names the first essential container that is no log router.
+// mayBeMain reports an essential container that is no log router.
+func mayBeMain(c types.ContainerDefinition) bool {
+	return optional.Or(c.Essential, true) && c.FirelensConfiguration == nil
+}
+
 func mainContainer(definition *Definition) string {
-	at := slices.IndexFunc(definition.ContainerDefinitions, func(c types.ContainerDefinition) bool {
-		return aws.ToBool(c.Essential) && c.FirelensConfiguration == nil
-	})
+	at := slices.IndexFunc(definition.ContainerDefinitions, mayBeMain)
 	return aws.ToString(definition.ContainerDefinitions[max(at, 0)].Name)
 }
 

@@ -1,7 +1,6 @@
 package ecs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,16 +99,11 @@ func judgeRun(task types.Task, definition *types.TaskDefinition) (v rollout.Verd
 
 // stream returns where the job's container logs. It has no name before the container has started.
 func (r *jobRun) stream() (source logSource, name string, err error) {
-	main := r.definition.ContainerDefinitions[0]
-	logs := cmp.Or(main.LogConfiguration, &types.LogConfiguration{})
-	if logs.LogDriver != types.LogDriverAwslogs {
+	source, ok := logSourceOf(r.definition.ContainerDefinitions[0])
+	if !ok {
 		return source, "", errors.New("the container does not log to CloudWatch")
 	}
-	source = logSource{logs.Options["awslogs-region"], logs.Options["awslogs-group"], logs.Options["awslogs-stream-prefix"], *main.Name}
-	if source.prefix == "" {
-		return source, aws.ToString(containerNamed(r.task, *main.Name).RuntimeId), nil
-	}
-	return source, source.streamPrefix() + path.Base(aws.ToString(r.task.TaskArn)), nil
+	return source, source.streamOf(r.task), nil
 }
 
 func (r *jobRun) Output(ctx context.Context, secrets *mask.Secrets, last bool) (lines []platform.LogLine, err error) {

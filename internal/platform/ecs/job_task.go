@@ -61,7 +61,7 @@ func (s *Service) JobSource(connect.Account) (platform.JobSource, error) {
 
 // servingRevision passes over a rollout that has failed, or has yet to prove itself.
 func servingRevision(service *types.Service) string {
-	if Settled(service) && Primary(service).RolloutState != types.DeploymentRolloutStateFailed {
+	if Settled(service) {
 		return aws.ToString(service.TaskDefinition)
 	}
 	return cmp.Or(GoodRevision(service), aws.ToString(service.TaskDefinition))
@@ -119,7 +119,7 @@ func (s *JobSource) prepare(ctx context.Context, job platform.Job, shipment plat
 // have ECS signal it, and it might then exit with 0. It drops what only a service can have.
 func keepToJob(d *types.TaskDefinition, job platform.Job) error {
 	at := slices.IndexFunc(d.ContainerDefinitions, func(c types.ContainerDefinition) bool {
-		return aws.ToString(c.Name) == job.Container || job.Container == "" && optional.Or(c.Essential, true) && c.FirelensConfiguration == nil
+		return aws.ToString(c.Name) == job.Container || job.Container == "" && mayBeMain(c)
 	})
 	if at < 0 {
 		names := list.Map[[]string](d.ContainerDefinitions, func(c types.ContainerDefinition) string { return aws.ToString(c.Name) })

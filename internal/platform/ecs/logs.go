@@ -33,6 +33,21 @@ const (
 // logSource is where one container of a service writes.
 type logSource struct{ region, group, prefix, container string }
 
+// logSourceOf reports false for a container that does not log to CloudWatch.
+func logSourceOf(c types.ContainerDefinition) (logSource, bool) {
+	logs := cmp.Or(c.LogConfiguration, &types.LogConfiguration{})
+	source := logSource{logs.Options["awslogs-region"], logs.Options["awslogs-group"], logs.Options["awslogs-stream-prefix"], aws.ToString(c.Name)}
+	return source, logs.LogDriver == types.LogDriverAwslogs
+}
+
+// streamOf is empty for a task that has no stream yet. Without a prefix, a stream is named after the Docker container.
+func (s logSource) streamOf(task types.Task) string {
+	if s.prefix == "" || task.TaskArn == nil {
+		return aws.ToString(containerNamed(task, s.container).RuntimeId)
+	}
+	return s.streamPrefix() + path.Base(*task.TaskArn)
+}
+
 // logReader reads one service's log, and passes on no line twice.
 type logReader struct {
 	service *Service
@@ -66,7 +81,11 @@ func (s *Service) Logs(ctx context.Context, query platform.LogQuery, secrets *ma
 	if err := r.read(ctx, query.Since, emit); err != nil || !query.Follow {
 		return warnings, err
 	}
-	return warnings, r.follow(ctx, began, emit)
+	// Following may never end.
+	for _, warning := range warnings {
+		platform.Progress(ctx, warning)
+	}
+	return nil, r.follow(ctx, began, emit)
 }
 
 func (r *logReader) follow(ctx context.Context, last time.Time, emit func([]platform.LogLine)) error {
@@ -110,10 +129,10 @@ func (r *logReader) findSources(ctx context.Context) error {
 		learnSecrets(r.secrets, definition)
 		for _, c := range definition.ContainerDefinitions {
 			name, logs := aws.ToString(c.Name), cmp.Or(c.LogConfiguration, &types.LogConfiguration{})
-			switch {
+			switch source, inCloudWatch := logSourceOf(c); {
 			case r.query.Container != "" && r.query.Container != name:
-			case logs.LogDriver == types.LogDriverAwslogs:
-				r.addStream(logSource{logs.Options["awslogs-region"], logs.Options["awslogs-group"], logs.Options["awslogs-stream-prefix"], name}, task)
+			case inCloudWatch:
+				r.addStream(source, task)
 			case i == 0 && logs.LogDriver == "":
 				r.elsewhere[name] = "no logConfiguration"
 			case i == 0:
@@ -128,13 +147,8 @@ func (r *logReader) addStream(source logSource, task types.Task) {
 	if r.streams[source] == nil {
 		r.streams[source] = map[string]string{}
 	}
-	// Without a prefix, a stream is named after the Docker container. A task that has not started has none.
-	stream, id := aws.ToString(containerNamed(task, source.container).RuntimeId), path.Base(aws.ToString(task.TaskArn))
-	if source.prefix != "" && task.TaskArn != nil {
-		stream = source.streamPrefix() + id
-	}
-	if stream != "" {
-		r.streams[source][stream] = id
+	if stream := source.streamOf(task); stream != "" {
+		r.streams[source][stream] = path.Base(aws.ToString(task.TaskArn))
 	}
 }
 

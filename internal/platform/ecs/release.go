@@ -1,7 +1,6 @@
 package ecs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -257,10 +256,14 @@ func (s *Service) Conclude(ctx context.Context, report *rollout.Report, choice p
 		s.Recover(ctx, report, choice)
 		return nil
 	}
-	if _, parked := ParkedCount(tagsOf(s.Before)); parked && cmp.Or(s.last.Service, s.Before).DesiredCount > 0 {
-		return s.EndParking(ctx)
+	if _, parked := ParkedCount(tagsOf(s.Before)); !parked {
+		return nil
 	}
-	return nil
+	now, err := s.Current(ctx)
+	if err != nil || now == nil || now.DesiredCount == 0 {
+		return err
+	}
+	return s.EndParking(ctx)
 }
 
 // isRefusal reports an answer which says that nothing was done.

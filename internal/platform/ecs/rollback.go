@@ -13,7 +13,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
-	"github.com/aws/smithy-go"
 
 	"github.com/truce-iac/truce/internal/list"
 	"github.com/truce-iac/truce/internal/platform"
@@ -88,12 +87,11 @@ func (s *Service) goBack(ctx context.Context, from, to string, abandon bool) err
 	}
 	if abandon && Primary(s.Before).RolloutState == types.DeploymentRolloutStateInProgress {
 		err := s.abandon(ctx, from)
-		refusal, answered := errors.AsType[smithy.APIError](err)
 		switch {
 		case err == nil:
 			s.Revision = to
 			return nil
-		case from == to, answered && refusal.ErrorFault() == smithy.FaultServer, !answered && !errors.Is(err, errUnlisted):
+		case from == to, !isRefusal(err) && !errors.Is(err, errUnlisted):
 			return fmt.Errorf("stopping the deployment of %s (ecs:StopServiceDeployment): %w", s.at.Name, err)
 		}
 		platform.Progress(ctx, fmt.Sprintf("ECS did not stop the deployment of %s (%s), so the earlier revision is deployed again", s.at.Name, brief(err)))
@@ -112,7 +110,7 @@ func (s *Service) goBack(ctx context.Context, from, to string, abandon bool) err
 		}
 	}
 	s.Revision = to
-	return s.update(ctx, change)
+	return s.deploy(ctx, change)
 }
 
 var errUnlisted = errors.New("it is not listed as in progress")

@@ -77,7 +77,7 @@ func containerNamed(task types.Task, name string) types.Container {
 	return types.Container{}
 }
 
-// countTasks is only for display, so a health that cannot be read counts as not known to be good.
+// countTasks takes a health that cannot be read for one that is not known to be good. That count is only for display.
 func (s *Service) countTasks(ctx context.Context) rollout.Tasks {
 	service := s.last.Service
 	if service == nil {

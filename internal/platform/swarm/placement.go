@@ -74,7 +74,7 @@ func (j *Judge) placementOutcome(s slots) rollout.Outcome {
 		return rollout.Waiting
 	}
 	if rollout.ContainsAny(message, "insufficient resources", "port already in use", "max replicas", notAvailable) {
-		patience = notFreedAfter + stopGrace(s.Service)
+		patience = notFreedAfter + stopGrace(s.Service.Spec.TaskTemplate)
 	}
 	return j.after(patience, message, s, rollout.Unschedulable)
 }

@@ -13,10 +13,8 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/truce-iac/truce/internal/list"
-	"github.com/truce-iac/truce/internal/optional"
 	"github.com/truce-iac/truce/internal/platform"
 	"github.com/truce-iac/truce/internal/rollout"
-	"github.com/truce-iac/truce/internal/swarmspec"
 )
 
 const (
@@ -102,7 +100,7 @@ func (c *Client) AwaitStop(ctx context.Context, what string, chosen func(swarm.T
 	}
 	var grace time.Duration
 	for _, task := range tasks {
-		grace = max(grace, optional.Or(optional.Or(task.Spec.ContainerSpec, swarm.ContainerSpec{}).StopGracePeriod, swarmspec.DefaultStopGrace))
+		grace = max(grace, stopGrace(task.Spec))
 	}
 	_, err = await(ctx, grace+stopMargin, what+" to stop", func() (bool, error) {
 		tasks, err := running()

@@ -20,8 +20,7 @@ func (s *Service) standing() (rolling, failed, rollsBack bool) {
 		return !slots.complete() && !slots.jobFailed(), slots.jobFailed(), false
 	}
 	state := slots.state()
-	// Swarm sets the status a moment after a write.
-	rolling = inProgress(state) || state == "" && len(s.Outgoing()) > 0
+	rolling = inProgress(state) || s.isUpdating()
 	rollsBack = state == swarm.UpdateStateUpdating && updaterConfig(slots.Service).FailureAction == swarm.UpdateFailureActionRollback
 	return rolling, isPaused(state), rollsBack
 }

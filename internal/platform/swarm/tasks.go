@@ -13,6 +13,7 @@ import (
 	"github.com/truce-iac/truce/internal/list"
 	"github.com/truce-iac/truce/internal/optional"
 	"github.com/truce-iac/truce/internal/rollout"
+	"github.com/truce-iac/truce/internal/swarmspec"
 )
 
 // lastFailure explains the newest dead task of any spec, or returns nil.
@@ -32,11 +33,8 @@ func specFailed(o Observation, spec swarm.ServiceSpec) bool {
 	return len(tasks) > 0 && o.died(newestTask(tasks))
 }
 
-func stopGrace(service *swarm.Service) time.Duration {
-	if spec := service.Spec.TaskTemplate.ContainerSpec; spec != nil && spec.StopGracePeriod != nil {
-		return *spec.StopGracePeriod
-	}
-	return 10 * time.Second
+func stopGrace(task swarm.TaskSpec) time.Duration {
+	return optional.Or(optional.Or(task.ContainerSpec, swarm.ContainerSpec{}).StopGracePeriod, swarmspec.DefaultStopGrace)
 }
 
 // runsSpec leaves placement out, because Swarm keeps a task whose node still qualifies.

@@ -45,7 +45,7 @@ func monitorOf(service *swarm.Service) time.Duration {
 // waits out the delay, and then monitors for at least that long again.
 func pace(service *swarm.Service) time.Duration {
 	delay := updaterConfig(service).Delay
-	return stopGrace(service) + delay + max(delay, monitorOf(service))
+	return stopGrace(service.Spec.TaskTemplate) + delay + max(delay, monitorOf(service))
 }
 
 // state corrects the update's state where Swarm's misleads. Swarm pauses for a task that finishes well,
