@@ -3,18 +3,16 @@ package ecsservice
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
+	"github.com/truce-iac/truce/internal/image"
 	"github.com/truce-iac/truce/internal/optional"
 	"github.com/truce-iac/truce/internal/resolve"
 )
-
-var ecrImage = regexp.MustCompile(`^(\d{12})\.dkr[.-]ecr(?:-fips)?\.([\w-]+)\.[\w.]+/([^:@]+)`)
 
 // executionPolicy collects what starting a task takes.
 type executionPolicy struct {
@@ -51,6 +49,15 @@ func (p *executionPolicy) read(input pulumi.StringInput) string {
 	return p.texts(input)[0]
 }
 
+// glance is read for an input that gives the policy neither its secrecy nor its dependencies, once it is known.
+func (p *executionPolicy) glance(input pulumi.StringInput) string {
+	text, known := p.Resolver.String(input)
+	if !known && input != nil {
+		p.sources = append(p.sources, input)
+	}
+	return text
+}
+
 func (p *executionPolicy) local(service, resource string) string {
 	return fmt.Sprintf("arn:%s:%s:%s:%s:%s", p.account.Partition, service, p.region(), p.account.AccountID, resource)
 }
@@ -61,15 +68,11 @@ func (p *executionPolicy) allowPull(repository string) {
 }
 
 func (p *executionPolicy) allowImage(input pulumi.StringInput, anyRepository bool) {
-	image, known := p.Resolver.String(input)
-	if !known {
-		p.sources = append(p.sources, input)
-	}
-	m := ecrImage.FindStringSubmatch(image)
-	if m == nil {
+	ecr, ok := image.InECR(p.glance(input))
+	if !ok {
 		return
 	}
-	account, region, name := m[1], m[2], m[3]
+	account, region, name := ecr.Account, ecr.Region, ecr.Name
 	repository := fmt.Sprintf("arn:%s:ecr:%s:%s:repository/%s", p.account.Partition, region, account, name)
 	if !anyRepository || account != p.account.AccountID || region != p.region() {
 		p.allowPull(repository)
@@ -139,10 +142,10 @@ func (p *executionPolicy) allowLogs(logs *LogConfiguration) {
 	if logs.LogDriver != "awslogs" {
 		return
 	}
-	option := p.texts(logs.Options["awslogs-region"], logs.Options["awslogs-create-group"])
-	group := fmt.Sprintf("arn:%s:logs:%s:%s:log-group:%s:*", p.account.Partition, option[0], p.account.AccountID, p.read(logs.Options["awslogs-group"]))
+	region := p.glance(logs.Options["awslogs-region"])
+	group := fmt.Sprintf("arn:%s:logs:%s:%s:log-group:%s:*", p.account.Partition, region, p.account.AccountID, p.read(logs.Options["awslogs-group"]))
 	p.allowed.allow("logs:CreateLogStream logs:PutLogEvents", group)
-	if option[1] == "true" {
+	if p.glance(logs.Options["awslogs-create-group"]) == "true" {
 		p.allowed.allow("logs:CreateLogGroup", group)
 	}
 }

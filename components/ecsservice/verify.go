@@ -66,22 +66,19 @@ func (n needsReader) values(field string, input pulumi.StringArrayInput) []ecsch
 	return values
 }
 
-// ships reports that a declared part of the service is written, as it is not where a policy ignores it.
-func (n needsReader) ships(path string) bool { return n.Live == nil || n.OwnerOf(path) == "" }
-
 func (n needsReader) service() ecscheck.Service {
 	a := n.args
 	service := ecscheck.Service{
 		Cluster: ecscheck.Value{Field: "cluster", Text: n.text(a.Cluster)}, ServiceRole: ecscheck.Value{Field: "serviceRole", Text: n.text(a.ServiceRole)},
 		Fargate: a.onFargate(), PublicIP: a.AssignPublicIP, PlatformVersion: a.PlatformVersion, Exec: a.Exec,
 	}
-	if n.ships("networkConfiguration.subnets") {
+	if n.Writes("networkConfiguration.subnets") {
 		service.Subnets = n.values("subnets", a.Subnets)
 	}
-	if n.ships("networkConfiguration.securityGroups") {
+	if n.Writes("networkConfiguration.securityGroups") {
 		service.SecurityGroups = n.values("securityGroups", a.SecurityGroups)
 	}
-	if !n.ships("loadBalancers") {
+	if !n.Writes("loadBalancers") {
 		return service
 	}
 	for i, b := range a.LoadBalancers {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/moby/moby/api/types/swarm"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
@@ -20,12 +19,7 @@ import (
 func FromSpec(spec swarm.ServiceSpec) (args Args, unsupported []string) {
 	task := spec.TaskTemplate
 	args = containerArgs(cmp.Or(task.ContainerSpec, &swarm.ContainerSpec{}))
-	args.Name, args.Labels = spec.Name, pulumi.StringMap{}
-	for name, value := range spec.Labels {
-		if !strings.HasPrefix(name, swarmspec.LabelPrefix) {
-			args.Labels[name] = pulumi.String(value)
-		}
-	}
+	args.Name, args.Labels = spec.Name, pulumi.ToStringMap(swarmspec.WithoutOwnLabels(spec.Labels))
 	described := swarmspec.Describe(spec)
 	args.Mode = unless(replicated, described.Mode.String())
 	if mode := described.Mode.Replicated; mode != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/truce-iac/truce/internal/platform"
 	liveswarm "github.com/truce-iac/truce/internal/platform/swarm"
 	"github.com/truce-iac/truce/internal/property"
+	"github.com/truce-iac/truce/internal/resolve"
 	"github.com/truce-iac/truce/internal/swarmspec"
 	"github.com/truce-iac/truce/internal/terms"
 )
@@ -118,6 +119,9 @@ func (d *deployment) keepLabels(keeper *lifecycle.Keeper, declared pulumi.String
 	names := slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(declared)), maps.Keys(live))))
 	for _, name := range slices.Compact(names) {
 		if at := slices.IndexFunc(patterns, func(owned string) bool { return pattern.Matches(owned, name) }); at >= 0 {
+			if found[name] != nil && declared[name] != nil && d.Resolver.Value(declared[name]).IsSecret() {
+				found[name] = resolve.Secret(found[name])
+			}
 			labels[name] = found[name]
 			keeper.Keep("labels "+name, owners[patterns[at]], found[name], declared[name])
 		}

@@ -18,9 +18,7 @@ func (d *deployment) findLiveSecrets(running, wanted resource.PropertyValue) {
 	d.Plan.Secrets = map[string]property.Value{}
 	note := func(path resource.PropertyPath, _ resource.PropertyValue) {
 		// The engine keeps a list secret only as a whole.
-		if at := slices.IndexFunc(path, func(step any) bool { _, isIndex := step.(int); return isIndex }); at >= 0 {
-			path = path[:at]
-		}
+		path = property.UpToList(path)
 		if live := property.Reveal(property.At(running, path)); !property.IsEmpty(live) {
 			d.Plan.Secrets[path.String()] = property.Of(resource.MakeSecret(live))
 			if live.IsString() {

@@ -143,6 +143,9 @@ func (a Args) checkPlugin(found *problem.List) {
 	if a.Owners.Image != "" || len(a.Owners.Env) > 0 {
 		found.Addf("owners", "a plugin's image and variables cannot have owners; remove them")
 	}
+	if len(a.Networks) > 0 {
+		found.Addf("networks", "a plugin has no container to put on a network; remove them")
+	}
 	a.Runtime, a.Image, a.Env = "", nil, nil
 	for _, set := range swarmspec.Differences(swarmspec.Tree(Args{}.described().TaskSpec.ContainerSpec), swarmspec.Tree(a.described().TaskSpec.ContainerSpec)) {
 		found.Addf("runtime", "a plugin has no container, so %s does not apply; remove it", set.Label)

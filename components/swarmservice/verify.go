@@ -27,14 +27,14 @@ func (d *deployment) Checks() []verify.Check {
 	if running := d.Swarm.Before.Service; running != nil {
 		service.ID, service.Deployed = running.ID, image == d.Live.Version
 	}
-	if d.ships(swarmspec.PlacementPath + ".constraints") {
+	if d.Writes(swarmspec.PlacementPath + ".constraints") {
 		service.Constraints = d.declared.Placement.Constraints
 	}
-	if d.ships(swarmspec.PlatformsPath) {
+	if d.Writes(swarmspec.PlatformsPath) {
 		service.Platforms = d.declared.Placement.Platforms
 	}
 	for i, port := range d.declared.Ports {
-		if port.Published != 0 && d.ships(swarmspec.EndpointPath+".ports") {
+		if port.Published != 0 && d.Writes(swarmspec.EndpointPath+".ports") {
 			service.Ports = append(service.Ports, swarmcheck.Port{Field: problem.Index("ports", i), PortConfig: port.spec()})
 		}
 	}
@@ -43,9 +43,6 @@ func (d *deployment) Checks() []verify.Check {
 	}
 	return live.Checks(service)
 }
-
-// ships reports that a declared part of the service is written, as it is not where a policy ignores it.
-func (d *deployment) ships(path string) bool { return d.Live == nil || d.OwnerOf(path) == "" }
 
 // existingReferences leaves out those with an ID, which the same program makes.
 func (d *deployment) existingReferences() []swarmcheck.Reference {

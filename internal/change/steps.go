@@ -25,9 +25,7 @@ func DiffStep(live, proposed resource.PropertyValue, changed []string) []Field {
 			path = resource.PropertyPath{text}
 		}
 		// Positions in a set mean nothing from one side to the other.
-		if at := slices.IndexFunc(path, func(step any) bool { _, isIndex := step.(int); return isIndex }); at >= 0 {
-			path = path[:at]
-		}
+		path = property.UpToList(path)
 		before, after := property.Pruned(unfolded(property.At(live, path))), property.Pruned(unfolded(property.At(proposed, path)))
 		found := diff(before, after, path)
 		if len(found) == 0 {

@@ -245,6 +245,9 @@ func (c *Component) leftOut() bool {
 	return c.Driver != nil && c.Driver.Only != nil && !c.Driver.Only[c.urn]
 }
 
+// Writes reports that a declared part of the service is written, as it is not where a policy ignores it.
+func (c *Component) Writes(path string) bool { return c.Live == nil || c.OwnerOf(path) == "" }
+
 // Relocated reports a new name or cluster.
 func (c *Component) Relocated() bool {
 	return c.Former.Name != c.Address.Name || c.Former.ClusterName() != c.Address.ClusterName()

@@ -138,10 +138,10 @@ func (c *Component) verify() error {
 	overwritten, putBack := errors.AsType[*platform.Overwritten](err)
 	switch {
 	case putBack:
-		c.Note(protocol.Note{Warning: overwritten.Error()})
+		c.warn(overwritten.Error())
 		return c.Moved(overwritten.What)
 	case errors.Is(err, platform.ErrUnverified):
-		c.Note(protocol.Note{Warning: err.Error()})
+		c.warn(err.Error())
 		return nil
 	}
 	return err
@@ -159,7 +159,7 @@ func (c *Component) checkUnwritten() error {
 		return c.Moved(fields)
 	case fields != "":
 		// Pulumi may have been asked to leave this resource alone, so this is no failure.
-		c.Note(protocol.Note{Warning: "the live service differs from the program (" + fields + ") but was not updated; refresh, and check that nothing ignores those fields"})
+		c.warn("the live service differs from the program (" + fields + ") but was not updated; refresh, and check that nothing ignores those fields")
 	}
 	if slices.ContainsFunc(c.Plan.Actions, change.Action.Writes) {
 		return c.recheck(c.Address)

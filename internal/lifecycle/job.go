@@ -73,14 +73,16 @@ func (j *Job) Enlist() error {
 		return err
 	}
 	j.noteNeeds(j.Needs)
-	encoded, _ := json.Marshal(j.terms)
-	outputs := pulumi.Map{protocol.JobOutput: pulumi.String(encoded)}
-	if j.declared.ContainsSecrets() {
-		outputs[protocol.JobOutput] = resolve.Secret(pulumi.String(encoded))
+	stored := func(part any) pulumi.Input {
+		encoded, _ := json.Marshal(part)
+		if j.declared.ContainsSecrets() {
+			return resolve.Secret(pulumi.String(encoded))
+		}
+		return pulumi.String(encoded)
 	}
+	outputs := pulumi.Map{protocol.JobOutput: stored(j.terms)}
 	if j.Own != nil {
-		source, _ := json.Marshal(j.Own)
-		outputs[protocol.JobSourceOutput] = pulumi.String(source)
+		outputs[protocol.JobSourceOutput] = stored(j.Own)
 	}
 	j.requireNames(slices.Concat([]string{j.terms.From}, j.terms.Before, j.terms.DependsOn))
 	return j.registerOutputs(outputs)

@@ -206,7 +206,7 @@ func (c *Component) converge() error {
 		}
 		report = watched.report
 		for _, warning := range watched.Warnings {
-			c.Note(protocol.Note{Warning: warning})
+			c.warn(warning)
 		}
 	}
 	if c.metRelease(ctx, report) {

@@ -54,7 +54,7 @@ func (c *Component) awaitRelease() error {
 			last.Details = append(last.Details, "this is a release by "+owner+"; Truce waited for it, and has written nothing to the service")
 			return c.announce(*last)
 		}
-		c.Note(protocol.Note{Progress: fmt.Sprintf("waiting up to %s for the release by %s", time.Until(deadline).Round(time.Second), owner)})
+		c.tell(fmt.Sprintf("waiting up to %s for the release by %s", time.Until(deadline).Round(time.Second), owner))
 		watched := c.Live
 		result, err := c.watch(ctx, false, max(time.Until(deadline), time.Second), time.Until(latest))
 		if err != nil {

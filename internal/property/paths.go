@@ -25,6 +25,14 @@ func Below(path, parent string) bool {
 	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
+// UpToList cuts a path at the first list that it enters.
+func UpToList(path resource.PropertyPath) resource.PropertyPath {
+	if at := slices.IndexFunc(path, func(step any) bool { _, isIndex := step.(int); return isIndex }); at >= 0 {
+		return path[:at]
+	}
+	return path
+}
+
 // Find returns a path as a tree spells it, allowing for case and underscores.
 func Find(tree resource.PropertyValue, path resource.PropertyPath) (resource.PropertyPath, bool) {
 	var found resource.PropertyPath

@@ -50,7 +50,7 @@ type Link struct {
 	Secrets   *mask.Secrets
 }
 
-// Instructions is what the driver tells the program. Its maps are by the URNs of components.
+// Instructions is what the driver tells the program.
 type Instructions struct {
 	// OwnProvider means that the project lists Truce's provider for Swarm.
 	OwnProvider bool                    `json:"ownProvider,omitempty"`

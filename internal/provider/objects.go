@@ -13,7 +13,8 @@ import (
 	"github.com/truce-iac/truce/internal/swarmspec"
 )
 
-// objects is what networks, secrets and configs have in common. None can change in place, or go while it is in use.
+// objects is what networks, secrets and configs have in common. None can go while it is in use, and nothing
+// but a secret's or a config's labels can change in place.
 type objects struct {
 	*configuredSwarm
 	kind liveswarm.ObjectKind

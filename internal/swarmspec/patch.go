@@ -62,10 +62,14 @@ func patchList(stored, before, after json.RawMessage) json.RawMessage {
 		return after
 	}
 	for i, item := range items {
-		unchanged := slices.ContainsFunc(earlier, func(other json.RawMessage) bool { return bytes.Equal(other, item) })
-		at := slices.IndexFunc(storedItems, func(other json.RawMessage) bool { return isSameItem(as[members](other), as[members](item)) })
-		if unchanged && at >= 0 {
-			items[i] = storedItems[at]
+		position := slices.IndexFunc(earlier, func(other json.RawMessage) bool { return bytes.Equal(other, item) })
+		if position < 0 {
+			continue
+		}
+		// Its own position comes first, because an item that leaves a field out also fits a fuller one.
+		candidates := slices.Concat(storedItems[min(position, len(storedItems)):], storedItems)
+		if at := slices.IndexFunc(candidates, func(other json.RawMessage) bool { return isSameItem(as[members](other), as[members](item)) }); at >= 0 {
+			items[i] = candidates[at]
 		}
 	}
 	return encoded(items)

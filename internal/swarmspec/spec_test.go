@@ -135,6 +135,18 @@ func TestAnUpdateLeavesAllElseAsItIsSpelled(t *testing.T) {
 	assert.JSONEq(t, want, string(sent))
 }
 
+func TestAPortIsNotTakenForAFullerOne(t *testing.T) {
+	const ports = `{"TargetPort": 80, "PublishedPort": 8080}, {"TargetPort": 80}`
+	spec := func(ports string) string { return `{"Name": "api", "EndpointSpec": {"Ports": [` + ports + `]}}` }
+	var live, updated swarm.ServiceSpec
+	want := spec(ports + `, {"TargetPort": 443}`)
+	require.NoError(t, json.Unmarshal([]byte(spec(ports)), &live))
+	require.NoError(t, json.Unmarshal([]byte(want), &updated))
+	sent, err := swarmspec.Patch([]byte(spec(ports)), live, updated)
+	require.NoError(t, err)
+	assert.JSONEq(t, want, string(sent))
+}
+
 func TestAStoppedServiceHoldsNothingAndResumesWhole(t *testing.T) {
 	spec := variants(t)[0]
 	stopped := swarmspec.Stop(swarmspec.Stop(spec, "n1", "front"), "s1", "key")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,21 +14,17 @@ import (
 	"github.com/distribution/reference"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/truce-iac/truce/internal/image"
 	"github.com/truce-iac/truce/internal/verify"
 	"github.com/truce-iac/truce/internal/verify/registry"
 )
 
-var ecrImage = regexp.MustCompile(`^(\d{12})\.dkr[.-]ecr(?:-fips)?\.([\w-]+)\.(?:amazonaws\.com(?:\.cn)?|on\.aws)/([^:@]+)`)
-
 // repository is one in ECR.
 type repository struct{ account, region, name string }
 
-func repositoryOf(image string) (repository, bool) {
-	match := ecrImage.FindStringSubmatch(image)
-	if match == nil {
-		return repository{}, false
-	}
-	return repository{account: match[1], region: match[2], name: match[3]}, true
+func repositoryOf(reference string) (repository, bool) {
+	found, ok := image.InECR(reference)
+	return repository{account: found.Account, region: found.Region, name: found.Name}, ok
 }
 
 // checkECRImage describes the image before it asks for the manifest, which would make a pull-through cache
