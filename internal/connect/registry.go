@@ -62,11 +62,11 @@ func FindLogin(settings Settings, host string, own Account) (Login, error) {
 	case own.IsFor(host):
 		return login, problem.List{{Field: "auth", Message: "has no user or no password; give both, or set DOCKER_REGISTRY_USER and DOCKER_REGISTRY_PASS"}}
 	}
-	return storedLogin(settings, host)
+	return StoredLogin(settings, host)
 }
 
-// storedLogin finds a registry's account in docker:registryAuth, then in Docker's own config.
-func storedLogin(settings Settings, host string) (Login, error) {
+// StoredLogin finds a registry's account in docker:registryAuth, then in Docker's own config.
+func StoredLogin(settings Settings, host string) (Login, error) {
 	var entries []struct{ Address, Username, Password, ConfigFile, ConfigFileContent string }
 	if err := settings.Object("registryAuth", &entries); err != nil {
 		return Login{}, err

@@ -1,4 +1,5 @@
-// Package display turns values and changes into text for people. Nothing is decided from what it returns.
+// Package display turns values and changes into text for people. Show's text also goes into the digests of entries and
+// jobs, so a change to it makes the next preview of every stack a full one.
 package display
 
 import (

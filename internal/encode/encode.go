@@ -124,6 +124,8 @@ func Insert(file []byte, section, key string, entry *yaml.Node) ([]byte, error) 
 			return insertAfter(file, name.Line, addition, body.Content[0].Column-1)
 		case body.Value == "" && body.Kind == yaml.ScalarNode && root.Style&yaml.FlowStyle == 0:
 			return insertAfter(file, name.Line, addition, name.Column+1)
+		case body.Kind != yaml.MappingNode && body.Tag != "!!null":
+			return nil, fmt.Errorf("line %d: %s stands for entries that are written elsewhere, so none can be added; write them out under it", name.Line, section)
 		}
 		*body = yaml.Node{Kind: yaml.MappingNode, Content: slices.Concat(body.Content, addition.Content), LineComment: body.LineComment}
 		return render(&document)

@@ -30,3 +30,10 @@ func TestInsertLeavesTheRestOfTheFile(t *testing.T) {
 		assert.Equal(t, after, string(got))
 	}
 }
+
+func TestInsertDoesNotOverwriteAReference(t *testing.T) {
+	for _, file := range []string{"x-all: &all {old: {}}\nswarm: *all\n", "vars: {}\nswarm: ${vars.all}\n"} {
+		_, err := Insert([]byte(file), "swarm", "new", text("entry"))
+		assert.ErrorContains(t, err, "line 2: swarm stands for entries that are written elsewhere", file)
+	}
+}

@@ -17,7 +17,7 @@ var (
 	errNoPassphrase = errors.New("this stack's secrets are encrypted with a passphrase; set PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE")
 )
 
-// Lock is a claim on a stack. A backend that does not name the holder leaves both fields empty.
+// Lock is a claim on a stack. Since is zero if the backend does not name the holder.
 type Lock struct {
 	Holder string    `json:"holder"`
 	Since  time.Time `json:"since,omitzero"`

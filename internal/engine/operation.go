@@ -41,7 +41,7 @@ type operation struct {
 // Kind is an engine operation.
 type Kind int
 
-// The operations. Each refreshes first.
+// The operations. Each refreshes first, unless its request is Fresh.
 const (
 	Preview Kind = iota
 	Up

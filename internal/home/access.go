@@ -26,8 +26,8 @@ var dockerAddress = []string{"host", "context", "sshOpts", "certPath", "caMateri
 // accessKeys lists, by the type of a provider, its settings that say who is calling, and by which way.
 var accessKeys = map[tokens.Type][]string{
 	"pulumi:providers:aws": {
-		"accessKey", "secretKey", "token", "profile", "sharedConfigFiles", "sharedCredentialsFiles", "assumeRole", "assumeRoleWithWebIdentity",
-		"endpoints", "stsRegion", "httpProxy", "httpsProxy", "noProxy", "customCaBundle", "insecure", "allowedAccountIds", "forbiddenAccountIds",
+		"accessKey", "secretKey", "token", "profile", "sharedConfigFiles", "sharedCredentialsFiles", "assumeRole", "assumeRoles",
+		"assumeRoleWithWebIdentity", "endpoints", "stsRegion", "httpProxy", "httpsProxy", "noProxy", "customCaBundle", "insecure", "allowedAccountIds", "forbiddenAccountIds",
 	},
 	"pulumi:providers:docker": dockerAddress,
 	provider.Type:             dockerAddress,

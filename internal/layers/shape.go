@@ -82,24 +82,37 @@ func (r *resolver) shape(n *node, f fields.Field) *node {
 func pairsAsMap(pairs *node, secrets bool) *node {
 	made := pairs.beside(yaml.MappingNode)
 	for _, item := range spliced(pairs.items) {
-		valueKey := "value"
-		if secrets && item.get(valueKey) == nil {
-			valueKey = "valueFrom"
-		}
 		name, text, isPair := strings.Cut(item.Text, "=")
-		switch {
+		switch named := namedPair(item, secrets); {
 		case isPair && (!item.fromConfig || !item.Secret):
 			value := item.text(text)
 			value.Secret, value.Unknown = item.Secret, item.Unknown
 			made.entries = append(made.entries, entry{item.text(name), value})
 		case item.Unknown && item.fault == nil:
-		case len(item.entries) == 2 && item.get("name").is(yaml.ScalarNode) && item.get(valueKey) != nil:
-			made.entries = append(made.entries, entry{item.get("name"), item.get(valueKey)})
+		case named.key.is(yaml.ScalarNode):
+			made.entries = append(made.entries, named)
 		default:
 			return pairs
 		}
 	}
 	return made
+}
+
+// namedPair takes every spelling that the decoder does: a list that stayed one would replace the layer beneath it.
+// The key is nil for anything else.
+func namedPair(item *node, secrets bool) entry {
+	pair := entry{value: item.text("")}
+	for _, e := range item.entries {
+		switch key := strings.ToLower(e.key.Text); {
+		case key == "name", key == "key":
+			pair.key = e.value
+		case key == "value", key == "valuefrom" && secrets:
+			pair.value = e.value
+		default:
+			return entry{}
+		}
+	}
+	return pair
 }
 
 // asNamedList reads a list's one item alone, or a map from names to items, in which a null can remove one.

@@ -21,6 +21,8 @@ type Secrets struct {
 	mu sync.Mutex
 	// plain holds the secrets and their parts, and encoded their other forms.
 	plain, encoded map[string]bool
+	// added leaves out the lines of longer secrets, which have no encoded forms.
+	added map[string]bool
 	// names are those of stacks, keys and services, which reports must keep.
 	names     map[string]bool
 	variables Variables
@@ -35,22 +37,22 @@ type sortedSecrets struct {
 	words, public []string
 }
 
-// Add hides a secret, each of its lines and the passwords inside it, as they are and in the usual encodings.
+// Add hides a secret and the passwords inside it, as they are and in the usual encodings, and each of its lines.
 func (s *Secrets) Add(secret string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.plain == nil {
-		s.plain, s.encoded = map[string]bool{}, map[string]bool{}
+		s.plain, s.encoded, s.added = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	}
 	s.add(secret)
 }
 
 func (s *Secrets) add(secret string) {
 	trimmed := strings.TrimSpace(secret)
-	if len(trimmed) < shortestSecret || s.plain[secret] {
+	if len(trimmed) < shortestSecret || s.added[secret] {
 		return
 	}
-	s.plain[secret], s.sorted = true, nil
+	s.plain[secret], s.added[secret], s.sorted = true, true, nil
 	for _, form := range encodingsOf(secret) {
 		if form != secret {
 			s.encoded[form] = true
@@ -131,8 +133,8 @@ func (s *Secrets) hide(text string, hidesWord func(before, after string) bool) s
 	return text
 }
 
-// Struct masks, in place, every plain string reachable from a pointer. Named string types, and fields with the
-// tag mask:"-", are identifiers and are left alone.
+// Struct masks, in place, every plain string that pointers, structs and slices lead to. Named string types, and fields
+// with the tag mask:"-", are identifiers and are left alone.
 func (s *Secrets) Struct(pointer any) { s.walk(reflect.ValueOf(pointer)) }
 
 func (s *Secrets) walk(v reflect.Value) {

@@ -67,6 +67,13 @@ func TestTheUsualEncodingsAreHidden(t *testing.T) {
 	}
 }
 
+func TestASecretThatIsALineOfAnotherIsHiddenInItsEncodings(t *testing.T) {
+	var secrets Secrets
+	secrets.Add("first-line\na b/c'<d>")
+	secrets.Add("a b/c'<d>")
+	assert.Equal(t, "[secret]", secrets.Text("6120622f63273c643e"))
+}
+
 func TestWordsAndNamesAreNotGarbled(t *testing.T) {
 	var secrets Secrets
 	secrets.Spare("shop-web-2")

@@ -32,7 +32,7 @@ var cronFields = []cronField{
 	{name: "hour", most: 23},
 	{name: "day of the month", least: 1, most: 31, special: regexp.MustCompile(`^(\?|LW?|([1-9]|[12]\d|3[01])W)$`)},
 	{name: "month", least: 1, most: 12, names: strings.Fields("JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC")},
-	{name: "day of the week", least: 1, most: 7, names: strings.Fields("SUN MON TUE WED THU FRI SAT"), special: regexp.MustCompile(`^(\?|L|([1-7]|[A-Z]{3})(L|#[1-5]))$`)},
+	{name: "day of the week", least: 1, most: 7, names: strings.Fields("SUN MON TUE WED THU FRI SAT"), special: regexp.MustCompile(`^(\?|L|([1-7]|SUN|MON|TUE|WED|THU|FRI|SAT)(L|#[1-5]))$`)},
 	{name: "year", least: 1970, most: 2199},
 }
 

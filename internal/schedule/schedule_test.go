@@ -19,6 +19,7 @@ func TestExpressions(t *testing.T) {
 		"cron(0 8 ? * ? *)":       "must have ?",
 		"cron(0 24 * * ? *)":      "is no hour",
 		"cron(0 8 ? * 0 *)":       "is no day of the week",
+		"cron(0 8 ? * FOO#1 *)":   "is no day of the week",
 		"cron(*/0 8 * * ? *)":     "is no minute",
 		"rate(1 hours)":           "is not a rate",
 		"rate(0 minutes)":         "is not a rate",

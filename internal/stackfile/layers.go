@@ -1,6 +1,7 @@
 package stackfile
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -96,9 +97,19 @@ func Expires(p *project.Project, stack string, config decode.Config) (time.Durat
 	return s.file.Expires, slices.DeleteFunc(problems, func(p problem.Problem) bool { return p.Field != "expires" }).Err()
 }
 
+var monthsOrMinutes = regexp.MustCompile(`^[0-9.]+\s*M$`)
+
 func (s *Stack) checkExpiry() (found problem.List) {
 	if s.file.Expires < 0 {
 		found.Addf("expires", "cannot be negative; write it like 3d, or null for never")
+	}
+	if s.file.Expires > 0 {
+		entries, _ := s.doc.Entries("", s.doc.Root)
+		if slices.ContainsFunc(entries, func(e decode.Entry) bool {
+			return e.Key.Value == "expires" && monthsOrMinutes.MatchString(e.Value.Value)
+		}) {
+			found.Addf("expires", "M may mean months or minutes; write days or weeks, like 30d, or minutes, like 30m")
+		}
 	}
 	return found
 }

@@ -84,6 +84,11 @@ func TestMergeRules(t *testing.T) {
 	}
 }
 
+func TestEverySpellingOfAPairMerges(t *testing.T) {
+	const base = "swarm: {api: {image: a, env: [{key: A, value: x}, {Name: B, Value: y}, {name: C}]}}\n"
+	assertMeans(t, mustLoad(t, "extends: base.yaml\nswarm: {api: {env: {D: z}}}", "base.yaml", base), "swarm: {api: {image: a, env: {A: x, B: y, C: '', D: z}}}")
+}
+
 func TestOnlyContainersAndVolumesMergeByName(t *testing.T) {
 	const base = `defaults: {ecs: {containers: [{name: logs, image: l, essential: false}], exec: true}}
 ecs: {web: {cluster: c, subnets: [s], capacityProviders: [{name: FARGATE_SPOT}], volumes: [{name: a}],
@@ -146,6 +151,7 @@ func TestLayerProblemsNameWhereTheValueWasWritten(t *testing.T) {
 		"defaults: {esc: {}}":                `stacks/dev.yaml:2: defaults.esc: is no section; did you mean "ecs"?`,
 		"ecs: {web: {replica: 1}}":           `stacks/dev.yaml:2: ecs.web.replica: unknown key; did you mean "replicas"?`,
 		"expires: soon":                      `stacks/dev.yaml:2: expires: "soon" is not a duration`,
+		"expires: 6M":                        "stacks/dev.yaml:2: expires: M may mean months or minutes",
 		"pattern: pr":                        "stacks/dev.yaml:2: pattern: is not a pattern",
 		"var: {}":                            `stacks/dev.yaml:2: var: unknown key; did you mean "vars"?`,
 

@@ -34,7 +34,7 @@ func Placeholder(text string) string {
 func Unrendered(task resource.PropertyValue) (found problem.List) {
 	var visit func(field string, v resource.PropertyValue, find func(string) string)
 	visit = func(field string, v resource.PropertyValue, find func(string) string) {
-		for i, item := range itemsOf(v) {
+		for i, item := range property.Items(v) {
 			visit(problem.Index(field, i), item, find)
 		}
 		for _, key := range property.Keys(v) {
@@ -50,9 +50,4 @@ func Unrendered(task resource.PropertyValue) (found problem.List) {
 	}
 	visit("", task, Placeholder)
 	return found
-}
-
-func itemsOf(v resource.PropertyValue) []resource.PropertyValue {
-	items, _ := v.V.([]resource.PropertyValue)
-	return items
 }

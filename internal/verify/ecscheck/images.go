@@ -66,7 +66,8 @@ func (a *Account) loginFor(ctx context.Context, host, loginSecret string) connec
 			return login
 		}
 	}
-	login, _ := verify.Once(&a.reads, "login "+host, func() (connect.Login, error) { return connect.FindLogin(a.Docker, host, connect.Account{}) })
+	// DOCKER_REGISTRY_PASS names no host, and must not go to the registry of every sidecar.
+	login, _ := verify.Once(&a.reads, "login "+host, func() (connect.Login, error) { return connect.StoredLogin(a.Docker, host) })
 	return login
 }
 
