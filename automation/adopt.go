@@ -90,7 +90,7 @@ func (d *Driver) Adopt(ctx context.Context, stack string, options AdoptOptions) 
 		if err != nil {
 			return err
 		}
-		if err := b.ask(options.Confirm); err != nil {
+		if err := a.confirm(ctx, options.Confirm); err != nil {
 			return err
 		}
 		return a.commit(ctx, final, missing)
@@ -158,6 +158,15 @@ func (a *adoption) try(ctx context.Context) (stackMissing bool, err error) {
 	return review.Missing, update.Refuse(a.result.Violations)
 }
 
+// confirm tries the import again after the question, which may have been open for a while.
+func (a *adoption) confirm(ctx context.Context, confirm func(*Result) bool) error {
+	if err := a.ask(confirm); err != nil || confirm == nil {
+		return err
+	}
+	_, err := a.try(ctx)
+	return err
+}
+
 // importer runs the stack file with its new entries imported.
 func (a *adoption) importer() *update.Reviewer {
 	reviewer := a.reviewer()
@@ -181,14 +190,14 @@ func (a *adoption) commit(ctx context.Context, text []byte, stackMissing bool) e
 		if err := a.stack.SetSecret(ctx, key, a.vault[key], false); err != nil {
 			return err
 		}
-		a.result.Notes = append(a.result.Notes, "moved a value to the secret config key "+key)
+		a.notef("moved a value to the secret config key %s", key)
 	}
 	a.project.Assume(a.fileName, text)
 	imported, err := a.runImport(ctx)
 	// Once anything is in state the entry must be in the file, or the next up would delete the service.
 	if err == nil || imported {
 		err = errors.Join(err, a.project.Write([]project.File{{Name: a.fileName, Text: string(text), Mode: 0o644}}))
-		a.result.Notes = append(a.result.Notes, "wrote "+a.fileName+"; add owners for what a pipeline or an autoscaler sets")
+		a.notef("wrote %s; add owners for what a pipeline or an autoscaler sets", a.fileName)
 	}
 	for i := range a.result.Resources {
 		a.result.Resources[i].Done = err == nil

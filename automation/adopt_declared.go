@@ -47,7 +47,7 @@ func (a *adoption) adoptDeclared(ctx context.Context, confirm func(*Result) bool
 	if err != nil || len(a.result.Resources) == 0 {
 		return err
 	}
-	if err := a.ask(confirm); err != nil {
+	if err := a.confirm(ctx, confirm); err != nil {
 		return err
 	}
 	if missing {

@@ -1,7 +1,6 @@
 package automation
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"regexp"
@@ -112,10 +111,7 @@ func (a *adoption) edited(vault func(service string) encode.Vault) ([]byte, erro
 			text, err = encode.Insert(text, entry.Section, entry.Key, written)
 		}
 	}
-	if stored, _ := a.project.Bytes(a.fileName); bytes.Contains(stored, []byte("\r\n")) {
-		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
-	}
-	return text, err
+	return a.project.WithLineEndsOf(a.fileName, text), err
 }
 
 // refuseOthers keeps two stacks from managing, and deleting, one thing.

@@ -68,8 +68,8 @@ func (d *Driver) openFiles(j *journal) (f *files, err error) {
 	if d.project == nil {
 		return nil, needsProject()
 	}
-	if !stackName.MatchString(f.name) {
-		return nil, problem.Errorf("%q is not a stack name; use letters, digits, - _ and .", f.name)
+	if err := checkStackName(f.name); err != nil {
+		return nil, err
 	}
 	f.project, err = project.Open(d.project.Dir)
 	if err != nil {
@@ -92,6 +92,13 @@ func (f *files) loadAll() error {
 		return stackErr
 	}
 	return slices.Concat(problem.From(err), problem.From(f.loadPolicy()), problem.From(stackErr)).Err()
+}
+
+func checkStackName(name string) error {
+	if !stackName.MatchString(name) {
+		return problem.Errorf("%q is not a stack name; use letters, digits, - _ and .", name)
+	}
+	return nil
 }
 
 func (f *files) loadPolicy() error {

@@ -37,8 +37,8 @@ func initialise(dir string, result *Result) error {
 	if err != nil {
 		return err
 	}
-	if !stackName.MatchString(result.Stack) {
-		return problem.Errorf("%q is not a stack name; use letters, digits, - _ and .", result.Stack)
+	if err := checkStackName(result.Stack); err != nil {
+		return err
 	}
 	folder := &decode.Folder{Dir: dir}
 	if name, err := folder.Find("Pulumi"); name != "" || err != nil {

@@ -56,6 +56,10 @@ func (d *Driver) Inventory(ctx context.Context, hosts Hosts, options InventoryOp
 		if err != nil {
 			return err
 		}
+		// The caller gets no Result to find them in.
+		for _, warning := range j.result.Warnings {
+			j.Tell("", "warning: "+warning)
+		}
 		var inventory ansible.Inventory
 		source.AnyState = options.AnyState
 		if options.Wait {

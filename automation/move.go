@@ -21,7 +21,8 @@ func (d *Driver) Move(ctx context.Context, stack string, confirm func(*Result) b
 			return err
 		}
 		if len(state.PendingOperations) > 0 {
-			return errors.New("operations are pending at the old place; settle them there with truce recover, or drop them with: pulumi refresh --clear-pending-creates")
+			// A running update has pending operations too.
+			return cmp.Or(b.stack.ProbeLock(ctx), errors.New("operations are pending at the old place; settle them there with truce recover, or drop them with: pulumi refresh --clear-pending-creates"))
 		}
 		move, err := b.site.PlanMove(ctx, state)
 		if move == nil {

@@ -99,11 +99,12 @@ func (b *backend) thenProvision(ctx context.Context, only []string, update func(
 	if len(fleets) == 0 {
 		return update()
 	}
-	client, err := clientOf[*livefleet.Client](ctx, p.locator, livefleet.Kind)
-	if err != nil {
+	if err := update(); err != nil {
 		return err
 	}
-	if err := update(); err != nil {
+	// Secret settings can be opened only once the stack exists.
+	client, err := clientOf[*livefleet.Client](ctx, p.locator, livefleet.Kind)
+	if err != nil {
 		return err
 	}
 	for _, fleet := range fleets {
@@ -150,7 +151,7 @@ func (p *provisioner) provision(ctx context.Context, source ansible.Source, dir 
 	if len(left) > 0 {
 		p.Warn(fmt.Sprintf("%s did not run in full on these, which stay in %s: %s", playbook.Path, ansible.Launched, strings.Join(livefleet.Abridge(left, mostNamedInstances), ", ")))
 	}
-	p.result.Notes = append(p.result.Notes, fmt.Sprintf("%s provisioned %s", playbook.Path, units.Count(len(done), "new instance")))
+	p.notef("%s provisioned %s", playbook.Path, units.Count(len(done), "new instance"))
 	return nil
 }
 

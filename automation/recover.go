@@ -45,7 +45,7 @@ func (d *Driver) Recover(ctx context.Context, stack string, options RecoverOptio
 			return err
 		}
 		if len(state.PendingOperations) == 0 {
-			b.result.Notes = append(b.result.Notes, "no operation is pending")
+			b.notef("no operation is pending")
 			return nil
 		}
 		if err := b.site.CheckRecorded(ctx, state); err != nil {
@@ -64,7 +64,7 @@ func (d *Driver) Recover(ctx context.Context, stack string, options RecoverOptio
 			if made.ID != "" {
 				action, created[op.Resource.URN] = "take over "+made.ID, made
 			}
-			b.result.Notes = append(b.result.Notes, update.Pending(state)[i]+": "+action)
+			b.notef("%s: %s", update.Pending(state)[i], action)
 		}
 		if err := b.ask(options.Confirm); err != nil {
 			return err
@@ -73,7 +73,7 @@ func (d *Driver) Recover(ctx context.Context, stack string, options RecoverOptio
 		if err := b.settle(ctx, state, created); err != nil {
 			return err
 		}
-		b.result.Notes = append(b.result.Notes, "settled; finish the update with: truce up -s "+b.name)
+		b.notef("settled; finish the update with: truce up -s %s", b.name)
 		return nil
 	})
 }

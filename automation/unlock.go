@@ -3,6 +3,7 @@ package automation
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/truce-iac/truce/internal/engine"
 	"github.com/truce-iac/truce/internal/units"
@@ -21,7 +22,7 @@ func (d *Driver) Unlock(ctx context.Context, stack string, confirm func(*Result)
 		}
 		err := b.stack.ProbeLock(ctx)
 		if err == nil {
-			b.result.Notes = append(b.result.Notes, "the stack is not locked")
+			b.notef("the stack is not locked")
 			_, err := b.listPending(ctx)
 			return err
 		}
@@ -33,13 +34,32 @@ func (d *Driver) Unlock(ctx context.Context, stack string, confirm func(*Result)
 		if err := b.ask(confirm); err != nil {
 			return err
 		}
+		if err := b.refuseNewLocks(ctx, locked.Locks); err != nil {
+			return err
+		}
 		if _, err := b.stack.Command(ctx, nil, "cancel", "--yes"); err != nil {
 			return err
 		}
-		b.result.Notes = append(b.result.Notes, "removed "+units.Count(len(locked.Locks), "lock"))
+		b.notef("removed %s", units.Count(len(locked.Locks), "lock"))
 		_, err = b.listPending(ctx)
 		return err
 	})
+}
+
+// refuseNewLocks spares the lock of a job that began while the question was open.
+func (b *backend) refuseNewLocks(ctx context.Context, shown []engine.Lock) error {
+	err := b.stack.ProbeLock(ctx)
+	now, locked := errors.AsType[*engine.LockedError](err)
+	if !locked {
+		return err
+	}
+	for _, lock := range now.Locks {
+		if !slices.ContainsFunc(shown, func(old engine.Lock) bool { return old.Holder == lock.Holder && old.Since.Equal(lock.Since) }) {
+			b.result.Locks = now.Locks
+			return err
+		}
+	}
+	return nil
 }
 
 func (b *backend) listPending(ctx context.Context) (engine.State, error) {

@@ -53,6 +53,9 @@ func (a *app) stacksCommand() *cobra.Command {
 
 // listStacks gives those that -s names, or else all.
 func (a *app) listStacks(ctx context.Context) (*automation.Driver, []*automation.Result, error) {
+	if a.stackIsEmpty {
+		return nil, nil, emptyStack()
+	}
 	driver, err := automation.Open(a.dir, a.options)
 	if err != nil {
 		return nil, nil, err

@@ -37,7 +37,7 @@ func (a *app) chooseStacks(driver *automation.Driver, known []string) error {
 	switch {
 	case a.stackIsEmpty && mayHavePatterns(p):
 		// The default would be a lasting stack, where a pull request's was meant.
-		return problem.Errorf("--stack is empty; check the variable that fills it")
+		return emptyStack()
 	case a.all && len(a.stacks) > 0:
 		return problem.Errorf("--all and --stack contradict each other; use one")
 	case len(a.stacks) > 0:
@@ -133,3 +133,5 @@ func (a *app) completeStacks(*cobra.Command, []string, string) ([]string, cobra.
 	}
 	return driver.Stacks(), cobra.ShellCompDirectiveNoFileComp
 }
+
+func emptyStack() error { return problem.Errorf("--stack is empty; check the variable that fills it") }

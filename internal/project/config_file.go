@@ -50,10 +50,15 @@ func (f *ConfigFile) Commit() error {
 
 // WriteConfig replaces a config file, and keeps its line ends.
 func (p *Project) WriteConfig(name string, text []byte) error {
-	if stored, _ := os.ReadFile(p.Path(name)); bytes.Contains(stored, []byte("\r\n")) {
-		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\n"), []byte("\r\n"))
+	return p.Write([]File{{name, string(p.WithLineEndsOf(name, text)), 0o644}})
+}
+
+// WithLineEndsOf gives the new text of a file the line ends that it is stored with.
+func (p *Project) WithLineEndsOf(name string, text []byte) []byte {
+	if stored, _ := os.ReadFile(p.Path(name)); !bytes.Contains(stored, []byte("\r\n")) {
+		return text
 	}
-	return p.Write([]File{{name, string(text), 0o644}})
+	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\n"), []byte("\r\n"))
 }
 
 // LockConfig has this machine's edits of a stack's config file take turns.

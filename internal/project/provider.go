@@ -1,7 +1,6 @@
 package project
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -74,10 +73,7 @@ func (p *Project) ProviderFiles() ([]File, error) {
 		return nil, err
 	}
 	text, err = encode.Append(text, "plugins", "providers", encode.Node(struct{ Name, Path string }{ProviderName, ProviderFolder}, func(string, string) string { return "" }))
-	if stored, _ := p.Bytes(p.File); bytes.Contains(stored, []byte("\r\n")) {
-		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
-	}
-	return append(missing, File{p.File, string(text), 0o644}), err
+	return append(missing, File{p.File, string(p.WithLineEndsOf(p.File, text)), 0o644}), err
 }
 
 // Write puts each file in place whole, so that a job which dies leaves none half written.

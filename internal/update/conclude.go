@@ -124,7 +124,8 @@ func (u *Update) markDone(op *Operation, moved map[resource.URN]bool, succeeded 
 // audit holds the steps that were made against the rules and the review once more. A resource that is not Truce's
 // cannot be stopped from overwriting what someone did after the preview, but that is not hidden.
 func (u *Update) audit(review *Review, op *Operation) error {
-	findings, _ := u.Policy.Check(project.ShortName(u.Stack), policySteps(op, nil), time.Now())
+	// No time is given, because a rule that has expired since the gate was not broken by the update.
+	findings, _ := u.Policy.Check(project.ShortName(u.Stack), policySteps(op, nil), time.Time{})
 	u.Violations = findings.Violations
 	if len(u.Violations) > 0 {
 		return exit.Errorf(exit.Failure, "live state moved after the preview, and the update broke a rule; tell the owner")

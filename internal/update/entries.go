@@ -91,13 +91,7 @@ func (r *Reviewer) likelySettled(state engine.State) (likely entries, all bool) 
 		return isJob(one.URN) || declared && one.Outputs[protocol.FingerprintOutput] == fingerprint
 	})
 	likely = likely.where(declaredBy(likely.places()))
-	places := likely.places()
-	for place := range r.Fingerprints {
-		if !places[place] {
-			return likely, false
-		}
-	}
-	return likely, len(likely) == len(stored)
+	return likely, len(r.unlikely(likely)) == 0 && len(likely) == len(stored)
 }
 
 // declaredBy is a test of jobs. The schedule of one that is made from a service is declared by that service.

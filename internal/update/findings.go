@@ -8,7 +8,6 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 
 	"github.com/truce-iac/truce/internal/engine"
-	"github.com/truce-iac/truce/internal/platform/kinds"
 	"github.com/truce-iac/truce/internal/problem"
 	"github.com/truce-iac/truce/internal/property"
 	"github.com/truce-iac/truce/internal/verify"
@@ -61,7 +60,7 @@ func afterSteps(result verify.Result, steps []*engine.Step) verify.Result {
 	for _, step := range steps {
 		changes := func(r verify.Resource) bool {
 			// The roles and policies that a service makes for itself mend nothing of another.
-			ofService := step.Parent.IsValid() && kinds.OfComponent(step.Parent.Type()) != nil && strings.HasPrefix(string(step.URN.Type()), "aws:iam/")
+			ofService := isComponent(step.Parent) && strings.HasPrefix(string(step.URN.Type()), "aws:iam/")
 			return step.Op != apitype.OpSame && !ofService && isStepOf(step, r)
 		}
 		if slices.ContainsFunc(result.ChangedBy, changes) {

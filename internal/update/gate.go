@@ -20,6 +20,9 @@ import (
 	"github.com/truce-iac/truce/policy"
 )
 
+// completePreview is the rule that no step may go unseen.
+const completePreview = "complete-preview"
+
 // gate holds a review against policy, and adds what the components refuse.
 func (r *Reviewer) gate(review *Review) error {
 	findings, err := r.Policy.Check(project.ShortName(r.Stack), policySteps(review.Operation, review.Set), time.Now())
@@ -29,7 +32,7 @@ func (r *Reviewer) gate(review *Review) error {
 	}
 	if !review.Complete {
 		review.Violations = append(review.Violations, policy.Violation{
-			Rule: "complete-preview", Message: "the engine's events were cut short, so not every step could be checked", Remedy: "run it again",
+			Rule: completePreview, Message: "the engine's events were cut short, so not every step could be checked", Remedy: "run it again",
 		})
 	}
 	if err != nil {

@@ -38,7 +38,7 @@ func groupsOf(op *Operation) []*group {
 		if !step.Custom || engine.IsProvider(step.URN) || step.Leftover && step.Retained {
 			continue
 		}
-		if !step.Parent.IsValid() || kinds.OfComponent(step.Parent.Type()) == nil {
+		if !isComponent(step.Parent) {
 			groups = append(groups, &group{urn: step.URN, main: step})
 			continue
 		}

@@ -10,9 +10,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
 	"github.com/truce-iac/truce/internal/engine"
-	"github.com/truce-iac/truce/internal/exit"
 	"github.com/truce-iac/truce/internal/list"
-	"github.com/truce-iac/truce/internal/problem"
 	"github.com/truce-iac/truce/internal/protocol"
 )
 
@@ -68,9 +66,7 @@ func (r *Reviewer) quickPreview(ctx context.Context, review *Review) (*Operation
 
 // isFinal reports an error that a full preview would only repeat.
 func isFinal(ctx context.Context, err error) bool {
-	_, invalid := errors.AsType[problem.List](err)
-	_, refused := errors.AsType[*exit.Error](err)
-	return invalid || refused || ctx.Err() != nil || errors.Is(err, engine.ErrStalled)
+	return !isOutOfReach(ctx, err) || errors.Is(err, engine.ErrStalled)
 }
 
 // runWithout previews all but some entries. The program does not even declare the services among those.

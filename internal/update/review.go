@@ -112,7 +112,7 @@ func (r *Reviewer) Drift(ctx context.Context) (*Review, error) {
 			c.Op = apitype.OpSame
 		}
 	}
-	review.Violations = nil
+	review.Violations = list.Filter(review.Violations, func(v policy.Violation) bool { return v.Rule == completePreview })
 	return review, err
 }
 

@@ -26,6 +26,8 @@ type scripted struct {
 	kind    *platform.Kind
 	next    func(engine.Kind) (protocol.Plan, apitype.OpType)
 	written []apitype.OpType
+	// cutShort loses the last of the engine's events.
+	cutShort bool
 }
 
 func (s *scripted) State(context.Context) (engine.State, error) { return engine.State{}, nil }
@@ -42,7 +44,7 @@ func (s *scripted) Run(_ context.Context, request engine.Request) (*engine.Trans
 	if request.Kind == engine.Up {
 		s.written = append(s.written, op)
 	}
-	return &engine.Transcript{Complete: true, Steps: []*engine.Step{{URN: child, Parent: component, Custom: true, Op: op}}}, nil
+	return &engine.Transcript{Complete: !s.cutShort, Steps: []*engine.Step{{URN: child, Parent: component, Custom: true, Op: op}}}, nil
 }
 
 func (s *scripted) reviewer() *Reviewer {
@@ -82,4 +84,33 @@ func TestAnEditThatTurnsIntoAReplacementIsStoppedOnEveryPlatform(t *testing.T) {
 		assert.Equal(t, "reviewed", u.Violations[0].Rule)
 		assert.Empty(t, s.written)
 	}
+}
+
+func TestDriftIsNotJudgedFromPartOfTheEvents(t *testing.T) {
+	s := &scripted{kind: kinds.Named("swarm"), cutShort: true, next: func(engine.Kind) (protocol.Plan, apitype.OpType) { return protocol.Plan{Exists: true}, apitype.OpSame }}
+	found, err := s.reviewer().Drift(t.Context())
+	require.NoError(t, err)
+	require.Len(t, found.Violations, 1)
+	assert.Equal(t, "complete-preview", found.Violations[0].Rule)
+}
+
+// sameAccess is a place whose credentials never change.
+type sameAccess struct{ Site }
+
+func (sameAccess) RenewAccess(context.Context, engine.State) (bool, error) { return false, nil }
+
+func TestAnImportStopsAtADifferenceThatWasNotReviewed(t *testing.T) {
+	s := &scripted{kind: kinds.Named("swarm"), next: func(run engine.Kind) (protocol.Plan, apitype.OpType) {
+		if run == engine.Up {
+			return editOf("image"), apitype.OpUpdate
+		}
+		return protocol.Plan{Exists: true}, apitype.OpImport
+	}}
+	review, err := s.reviewer().Preview(t.Context())
+	require.NoError(t, err)
+	importer := s.reviewer()
+	importer.Site = sameAccess{}
+	_, err = importer.Import(t.Context(), review)
+	require.ErrorContains(t, err, "is not as it was reviewed (image)")
+	assert.Empty(t, s.written)
 }

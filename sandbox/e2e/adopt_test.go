@@ -72,6 +72,17 @@ secrets: {key: {file: stack.yml}}
 	assert.ElementsMatch(t, []string{"LOG=debug", "ZIP=01234", "DB_PASSWORD=planted-password"}, p.container("NAME-solo").Env)
 }
 
+func TestAdoptLeavesAReleaseThatLandsWhileItAsks(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.stack("")
+	p.docker("service", "create", "--detach", "--no-resolve-image", "--name", "NAME", "--replicas", "0", firstImage)
+	o := p.answerAfter([]string{"adopt", "--swarm-service", p.name}, func() { p.changeOutside("NAME", "--detach", "--image", secondImage) }, "y")
+	assert.Equal(t, secondImage, p.container("NAME").Image)
+	assert.Equal(t, 4, o.code, o)
+	assert.Empty(t, p.read("stacks/dev.yaml"))
+}
+
 func TestAdoptAnECSService(t *testing.T) {
 	t.Parallel()
 	p := newECSProject(t)

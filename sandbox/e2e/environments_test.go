@@ -173,6 +173,7 @@ func TestOnlyTheStackThatIsMeantIsDestroyed(t *testing.T) {
 	}
 
 	p.mentions(p.expect(3, "truce", "destroy", "--yes", "--remove", "-s", "pr-fix,dev"), "may be part of a branch's name")
+	p.mentions(p.expect(3, "truce", "prune", "--yes", "-s", ""), "--stack is empty")
 	p.mentions(p.must("truce", "prune", "--yes"), "no stack has expired", "pr-demo-a was last deployed from a file of its own or another pattern")
 	p.mentions(p.must("truce", "destroy", "--yes", "--remove", "-s", "pr-v1.2"), "removed the stack pr-v1.2")
 	assert.ElementsMatch(t, strings.Fields(p.expand("NAME-dev NAME-pr-demo-a")), strings.Fields(p.docker("service", "ls", "--format", "{{.Name}}", "--filter", "name=NAME")))

@@ -52,6 +52,23 @@ func TestSignalsLetTheStepFinishAndReleaseTheLock(t *testing.T) {
 	require.Equal(t, 130, update.wait().code)
 }
 
+func TestUnlockSparesALockThatItDidNotShow(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.initStack()
+	locks := filepath.Join(strings.TrimPrefix(p.env[0], "PULUMI_BACKEND_URL=file://"), ".pulumi/locks/organization", p.name, "dev")
+	require.NoError(t, os.MkdirAll(locks, 0o755))
+	lock := func(host string) {
+		text := `{"pid": 7, "username": "ci", "hostname": "` + host + `", "timestamp": "2026-01-02T03:04:05Z"}`
+		require.NoError(t, os.WriteFile(filepath.Join(locks, host+".json"), []byte(text), 0o644))
+	}
+	lock("dead")
+	o := p.answerAfter([]string{"unlock"}, func() { lock("alive") }, "y")
+	assert.NotZero(t, o.code, o)
+	assert.FileExists(t, filepath.Join(locks, "alive.json"))
+	p.mentions(p.must("truce", "unlock", "--yes"), "removed 2 locks")
+}
+
 func TestTwoUpdatesMeetOnAnS3Backend(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)

@@ -54,7 +54,12 @@ func (p *project) onTerminal(answer string) outcome { return p.onTerminalAfter(f
 
 // onTerminalAfter calls meanwhile when the first question is open, and then answers one question after another.
 func (p *project) onTerminalAfter(meanwhile func(), answers ...string) outcome {
-	running := &process{t: p.t, cmd: exec.CommandContext(p.t.Context(), "truce", "up")}
+	return p.answerAfter([]string{"up"}, meanwhile, answers...)
+}
+
+// answerAfter is onTerminalAfter for any command.
+func (p *project) answerAfter(args []string, meanwhile func(), answers ...string) outcome {
+	running := &process{t: p.t, cmd: exec.CommandContext(p.t.Context(), "truce", args...)}
 	running.cmd.Dir, running.cmd.Env = p.dir, append(append(os.Environ(), "TERM=xterm", "NO_COLOR="), p.env...)
 	terminal, err := pty.Start(running.cmd)
 	require.NoError(p.t, err)

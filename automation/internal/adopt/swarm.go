@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/docker/cli/cli/compose/convert"
 	"github.com/moby/moby/api/types/swarm"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -19,8 +20,6 @@ import (
 	"github.com/truce-iac/truce/internal/problem"
 	"github.com/truce-iac/truce/internal/property"
 )
-
-const stackLabel = "com.docker.stack.namespace"
 
 // Entry is one service, ready to be written and imported.
 type Entry struct {
@@ -49,7 +48,7 @@ func SwarmService(ctx context.Context, client *liveswarm.Client, name string) ([
 
 // SwarmStack describes the services that docker stack deploy made under a name.
 func SwarmStack(ctx context.Context, client *liveswarm.Client, name string) ([]Entry, error) {
-	services, err := client.Labelled(ctx, stackLabel, name)
+	services, err := client.Labelled(ctx, convert.LabelNamespace, name)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +96,7 @@ func swarmEntries(ctx context.Context, client *liveswarm.Client, services []swar
 // AsDeclared returns the services of a Docker stack that have a key already, by their live names, with the stack's
 // networks, secrets and configs. They have no Args, because nothing is to be written. The rest are named in left.
 func AsDeclared(ctx context.Context, client *liveswarm.Client, stack string, keys map[string]string) (entries []Entry, left []string, err error) {
-	services, err := client.Labelled(ctx, stackLabel, stack)
+	services, err := client.Labelled(ctx, convert.LabelNamespace, stack)
 	for _, service := range services {
 		if key := keys[service.Spec.Name]; key != "" {
 			entries = append(entries, Entry{Section: "swarm", Key: key, Mark: service.Spec.Labels[mark.Label], IDs: map[string]string{property.SwarmService: service.ID}})
@@ -113,7 +112,7 @@ func AsDeclared(ctx context.Context, client *liveswarm.Client, stack string, key
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, o := range list.Filter(objects, func(o liveswarm.Object) bool { return o.Labels[stackLabel] == stack }) {
+		for _, o := range list.Filter(objects, func(o liveswarm.Object) bool { return o.Labels[convert.LabelNamespace] == stack }) {
 			entries = append(entries, Entry{Key: o.Name, Mark: o.Mark, IDs: map[string]string{token: o.ID}})
 		}
 	}

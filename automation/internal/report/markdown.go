@@ -9,9 +9,6 @@ import (
 	"github.com/truce-iac/truce/internal/units"
 )
 
-// MinBudget is the fewest bytes that are sure to hold a report's verdict and headings.
-const MinBudget = 16 << 10
-
 // Lists of changes up to this many lines are shown unfolded.
 const mostOpenLines = 30
 
@@ -72,7 +69,7 @@ func (r Run) Violations() int {
 	return n
 }
 
-// Markdown writes the run in at most budget bytes, which must be MinBudget or more. Whatever came from a
+// Markdown writes the run in at most budget bytes, if the verdict and headings fit. Whatever came from a
 // file, a flag or a provider is put in code, where no forge finds markup, mentions or commands.
 func (r Run) Markdown(budget int) string {
 	var (
