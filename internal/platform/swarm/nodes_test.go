@@ -51,6 +51,12 @@ func TestGlobalServicesAndUnfitNodes(t *testing.T) {
 	})
 }
 
+func TestAnUpdaterThatHangsOnItsLastNodeHoldsUpNoWrite(t *testing.T) {
+	hung := seen(9, "v2", 0, swarm.UpdateStateUpdating, on(1, up("v2", 0, 0)), on(2, up("v2", 0, 0)), waitingOn(3, "insufficient resources")).global()
+	rolling, _, _ := (&Service{Before: hung}).standing()
+	assert.False(t, rolling)
+}
+
 func TestNodesThatFailDuringARollout(t *testing.T) {
 	const updating, down = swarm.UpdateStateUpdating, swarm.NodeStateDown
 	moved, old := on(1, up("v2", 1, 9)), on(2, up("v1", 2, -100))

@@ -20,7 +20,7 @@ func (s *Service) standing() (rolling, failed, rollsBack bool) {
 		return !slots.complete() && !slots.jobFailed(), slots.jobFailed(), false
 	}
 	state := slots.state()
-	rolling = inProgress(state) || s.isUpdating()
+	rolling = inProgress(state) || state == "" && s.isUpdating()
 	rollsBack = state == swarm.UpdateStateUpdating && updaterConfig(slots.Service).FailureAction == swarm.UpdateFailureActionRollback
 	return rolling, isPaused(state), rollsBack
 }
