@@ -99,20 +99,24 @@ func (o objects) clearWay(ctx context.Context, old replacement) error {
 		return err
 	}
 	// No service stops until all can.
-	for i, user := range users {
-		name := user.Spec.Name
-		users[i].Spec, err = o.awaitRollout(platform.WithProgress(ctx, func(text string) { platform.Progress(ctx, name+": "+text) }), name)
-		if err != nil {
+	for i := range users {
+		if users[i].Spec, err = o.specAtRest(ctx, users[i]); err != nil {
 			return err
 		}
 	}
-	users = list.Filter(users, old.isUsedBy)
-	for _, user := range users {
-		if _, done := o.updated.Load(user.ID); done {
-			return fmt.Errorf("%s %s must be made again, but %s has had its update and still uses it, as after a rollback; nothing was stopped, so mend that service, and run the update again",
-				o.kind, old.name, user.Spec.Name)
+	for i, user := range users {
+		if !o.hasHadUpdate(user) {
+			continue
+		}
+		// That may have come after the reading.
+		if users[i].Spec, err = o.specAtRest(ctx, user); err != nil {
+			return err
+		}
+		if old.isUsedBy(users[i]) {
+			return fmt.Errorf("%w; nothing was stopped, so mend that service, and run the update again", o.stillUsed(user, old))
 		}
 	}
+	users = list.Filter(users, old.isUsedBy)
 	for _, user := range users {
 		if err == nil {
 			platform.Progress(ctx, fmt.Sprintf("stopping %s to make the %s again", user.Spec.Name, o.kind))
@@ -131,11 +135,30 @@ func (o objects) clearWay(ctx context.Context, old replacement) error {
 	return nil
 }
 
+func (o objects) specAtRest(ctx context.Context, user swarm.Service) (swarm.ServiceSpec, error) {
+	name := user.Spec.Name
+	return o.awaitRollout(platform.WithProgress(ctx, func(text string) { platform.Progress(ctx, name+": "+text) }), name)
+}
+
+// hasHadUpdate reports a service that nothing in this run would start again. Only a later reading is sure to show that update.
+func (o objects) hasHadUpdate(user swarm.Service) bool {
+	_, done := o.updated.Load(user.ID)
+	return done
+}
+
+func (o objects) stillUsed(user swarm.Service, old replacement) error {
+	return fmt.Errorf("%s %s must be made again, but %s has had its update and still uses it, as after a rollback", o.kind, old.name, user.Spec.Name)
+}
+
 func (o objects) stop(ctx context.Context, user swarm.Service, old replacement) error {
+	updated := o.hasHadUpdate(user)
 	_, err := o.client.Rewrite(ctx, user.ID, func(live swarm.Service) (*liveswarm.Write, error) {
 		if !old.isUsedBy(live) {
 			// Its own update has taken it off the object, and would not come again to start it.
 			return nil, nil
+		}
+		if updated {
+			return nil, fmt.Errorf("%w; mend that service, and run the update again", o.stillUsed(user, old))
 		}
 		// Another object's replacement may have stopped it meanwhile.
 		if swarmspec.StoppedFor(live.Spec) == nil && !reflect.DeepEqual(live.Spec.TaskTemplate, user.Spec.TaskTemplate) {

@@ -155,6 +155,53 @@ func TestAServiceThatIsRolledBackOntoAnObjectIsNotStopped(t *testing.T) {
 	p.settled()
 }
 
+func TestAServiceMayLeaveAnObjectJustAfterItWasRead(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.stack("networks: {net: {name: NAME-net, internal: false}}\nswarm:\n" + swarmService("api", "networks: [net], stopGracePeriod: 1s, updateConfig: {monitor: 1s}"))
+	p.up()
+	p.edit("internal: false", "internal: true", "networks: [net]", "networks: []")
+
+	// The network's turn reads the service, and gets that answer only once the service has had its update.
+	var update atomic.Pointer[process]
+	var pending, turn, read, written atomic.Bool
+	await := func(r *http.Request, flag *atomic.Bool) {
+		for !flag.Load() && r.Context().Err() == nil {
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
+	daemon := daemonProxy()
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case strings.HasSuffix(r.URL.Path, "/update"):
+			pending.Store(true)
+			await(r, &read)
+			defer written.Store(true)
+		case strings.HasSuffix(r.URL.Path, "/tasks") && r.URL.RawQuery == "":
+			time.Sleep(time.Second)
+			if strings.Contains(update.Load().stderr.String(), "creating network") {
+				await(r, &pending)
+				turn.Store(true)
+			}
+		case strings.Contains(r.URL.Path, "/services") && turn.Load() && !read.Load():
+			stale := httptest.NewRecorder()
+			daemon.ServeHTTP(stale, r)
+			read.Store(true)
+			await(r, &written)
+			time.Sleep(200 * time.Millisecond)
+			_, _ = stale.Body.WriteTo(w)
+			return
+		}
+		daemon.ServeHTTP(w, r)
+	}))
+	t.Cleanup(proxy.Close)
+	update.Store(p.with("DOCKER_HOST=tcp://"+proxy.Listener.Addr().String()).start("truce", "up", "--yes", "--allow", "replace:api"))
+	o := update.Load().wait()
+	require.Zero(t, o.code, o)
+	assert.True(t, p.isInternal())
+	p.settled()
+}
+
 func TestServicesThatAKilledUpdateStoppedAreStartedByTheNext(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
