@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs/types"
+	ecstypes "github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -37,4 +38,10 @@ func TestTailReadsPastShortAndEmptyPages(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, text)
 	}
+}
+
+func TestAStreamIsNamedAsTheAwslogsDriverDoes(t *testing.T) {
+	task := ecstypes.Task{TaskArn: new("arn:aws:ecs:us-east-1:123456789012:task/main/0f1e"), Containers: []ecstypes.Container{{Name: new("app"), RuntimeId: new("c0ffee")}}}
+	assert.Equal(t, "shop/app/0f1e", logSource{prefix: "shop", container: "app"}.streamOf(task))
+	assert.Equal(t, "c0ffee", logSource{container: "app"}.streamOf(task))
 }
