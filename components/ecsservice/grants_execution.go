@@ -68,7 +68,7 @@ func (p *executionPolicy) allowPull(repository string) {
 }
 
 func (p *executionPolicy) allowImage(input pulumi.StringInput, anyRepository bool) {
-	ecr, ok := image.InECR(p.glance(input))
+	ecr, ok := image.MaybeInECR(p.glance(input))
 	if !ok {
 		return
 	}

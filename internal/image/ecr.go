@@ -1,17 +1,28 @@
 package image
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+)
 
-var ecrImage = regexp.MustCompile(`^(\d{12})\.dkr[.-]ecr(?:-fips)?\.([\w-]+)\.[\w.]+/([^:@]+)`)
+var ecrImage = regexp.MustCompile(`^(\d{12})\.dkr[.-]ecr(?:-fips)?\.([\w-]+)\.([\w.]+)/([^:@]+)`)
+
+var ecrDomains = []string{"amazonaws.com", "amazonaws.com.cn", "amazonaws.eu", "on.aws", "on.amazonwebservices.com.cn"}
 
 // ECRRepository is a private repository in Amazon ECR.
-type ECRRepository struct{ Account, Region, Name string }
+type ECRRepository struct{ Account, Region, Name, domain string }
 
-// InECR gives the repository of an image that is in ECR, in any of AWS's partitions.
-func InECR(image string) (ECRRepository, bool) {
+// MaybeInECR goes by the shape of the host's name under any domain, so it also holds in AWS's isolated partitions.
+func MaybeInECR(image string) (ECRRepository, bool) {
 	match := ecrImage.FindStringSubmatch(image)
 	if match == nil {
 		return ECRRepository{}, false
 	}
-	return ECRRepository{Account: match[1], Region: match[2], Name: match[3]}, true
+	return ECRRepository{Account: match[1], Region: match[2], domain: match[3], Name: match[4]}, true
+}
+
+// InECR takes only AWS's public domains: a mirror with a name of the same shape need not hold what ECR holds.
+func InECR(image string) (ECRRepository, bool) {
+	repository, shaped := MaybeInECR(image)
+	return repository, shaped && slices.Contains(ecrDomains, repository.domain)
 }

@@ -19,43 +19,35 @@ import (
 	"github.com/truce-iac/truce/internal/verify/registry"
 )
 
-// repository is one in ECR.
-type repository struct{ account, region, name string }
-
-func repositoryOf(reference string) (repository, bool) {
-	found, ok := image.InECR(reference)
-	return repository{account: found.Account, region: found.Region, name: found.Name}, ok
-}
-
 // checkECRImage describes the image before it asks for the manifest, which would make a pull-through cache
 // create the repository and fill it.
-func (a *Account) checkECRImage(ctx context.Context, s Service, r repository, image reference.Named) verify.Result {
-	id := types.ImageIdentifier{ImageTag: new(registry.VersionOf(image))}
-	if _, digested := image.(reference.Digested); digested {
+func (a *Account) checkECRImage(ctx context.Context, s Service, r image.ECRRepository, named reference.Named) verify.Result {
+	id := types.ImageIdentifier{ImageTag: new(registry.VersionOf(named))}
+	if _, digested := named.(reference.Digested); digested {
 		id = types.ImageIdentifier{ImageDigest: id.ImageTag}
 	}
-	_, err := call(ctx, a, "ecr:DescribeImages", image.String(), func(ctx context.Context) (*ecr.DescribeImagesOutput, error) {
-		return a.ecr(r.region).DescribeImages(ctx, &ecr.DescribeImagesInput{RegistryId: &r.account, RepositoryName: &r.name, ImageIds: []types.ImageIdentifier{id}})
+	_, err := call(ctx, a, "ecr:DescribeImages", named.String(), func(ctx context.Context) (*ecr.DescribeImagesOutput, error) {
+		return a.ecr(r.Region).DescribeImages(ctx, &ecr.DescribeImagesInput{RegistryId: &r.Account, RepositoryName: &r.Name, ImageIds: []types.ImageIdentifier{id}})
 	})
 	switch {
 	case hasCode(err, "RepositoryNotFoundException"):
-		return a.unlessCached(ctx, r, verify.Failf("image %s does not exist: ECR has no repository %s in %s", image, r.name, r.region).Nextf("create the repository and push the image, or correct its name"))
+		return a.unlessCached(ctx, r, verify.Failf("image %s does not exist: ECR has no repository %s in %s", named, r.Name, r.Region).Nextf("create the repository and push the image, or correct its name"))
 	case hasCode(err, "ImageNotFoundException"):
-		return a.unlessCached(ctx, r, verify.Failf("image %s does not exist in ECR", image).Nextf("push the image, or correct its tag"))
+		return a.unlessCached(ctx, r, verify.Failf("image %s does not exist in ECR", named).Nextf("push the image, or correct its tag"))
 	case err != nil:
-		return unreadable("image "+image.String(), err)
+		return unreadable("image "+named.String(), err)
 	}
-	platforms, err := verify.Once(&a.reads, "platforms "+image.String(), func() ([]string, error) { return a.readPlatforms(ctx, r, id) })
+	platforms, err := verify.Once(&a.reads, "platforms "+named.String(), func() ([]string, error) { return a.readPlatforms(ctx, r, id) })
 	if isDenied(err) {
-		return unreadable("the architecture of "+image.String()+", which exists", err)
+		return unreadable("the architecture of "+named.String()+", which exists", err)
 	}
-	return judgePlatforms(s, image.String(), platforms)
+	return judgePlatforms(s, named.String(), platforms)
 }
 
-func (a *Account) readPlatforms(ctx context.Context, r repository, id types.ImageIdentifier) ([]string, error) {
+func (a *Account) readPlatforms(ctx context.Context, r image.ECRRepository, id types.ImageIdentifier) ([]string, error) {
 	out, err := callNow(ctx, a, "ecr:BatchGetImage", func(ctx context.Context) (*ecr.BatchGetImageOutput, error) {
-		return a.ecr(r.region).BatchGetImage(ctx, &ecr.BatchGetImageInput{
-			RegistryId: &r.account, RepositoryName: &r.name, ImageIds: []types.ImageIdentifier{id},
+		return a.ecr(r.Region).BatchGetImage(ctx, &ecr.BatchGetImageInput{
+			RegistryId: &r.Account, RepositoryName: &r.Name, ImageIds: []types.ImageIdentifier{id},
 			AcceptedMediaTypes: []string{
 				ocispec.MediaTypeImageIndex, ocispec.MediaTypeImageManifest,
 				"application/vnd.docker.distribution.manifest.list.v2+json", "application/vnd.docker.distribution.manifest.v2+json",
@@ -73,9 +65,9 @@ func (a *Account) readPlatforms(ctx context.Context, r repository, id types.Imag
 	})
 }
 
-func (a *Account) download(ctx context.Context, r repository, digest string) ([]byte, error) {
-	client := a.ecr(r.region)
-	link, err := client.GetDownloadUrlForLayer(ctx, &ecr.GetDownloadUrlForLayerInput{RegistryId: &r.account, RepositoryName: &r.name, LayerDigest: &digest})
+func (a *Account) download(ctx context.Context, r image.ECRRepository, digest string) ([]byte, error) {
+	client := a.ecr(r.Region)
+	link, err := client.GetDownloadUrlForLayer(ctx, &ecr.GetDownloadUrlForLayerInput{RegistryId: &r.Account, RepositoryName: &r.Name, LayerDigest: &digest})
 	if err != nil {
 		return nil, err
 	}
@@ -95,22 +87,22 @@ func (a *Account) download(ctx context.Context, r repository, digest string) ([]
 }
 
 // unlessCached doubts an absence from a repository that a pull-through cache fills on the first pull.
-func (a *Account) unlessCached(ctx context.Context, r repository, absent verify.Result) verify.Result {
+func (a *Account) unlessCached(ctx context.Context, r image.ECRRepository, absent verify.Result) verify.Result {
 	absent = absent.UnlessChanged(verify.ImageBuilders...).UnlessChanged("aws:ecr/pullThroughCacheRule:")
-	rules, err := call(ctx, a, "ecr:DescribePullThroughCacheRules", r.account+r.region, func(ctx context.Context) ([]types.PullThroughCacheRule, error) {
-		pages := ecr.NewDescribePullThroughCacheRulesPaginator(a.ecr(r.region), &ecr.DescribePullThroughCacheRulesInput{RegistryId: &r.account})
+	rules, err := call(ctx, a, "ecr:DescribePullThroughCacheRules", r.Account+r.Region, func(ctx context.Context) ([]types.PullThroughCacheRule, error) {
+		pages := ecr.NewDescribePullThroughCacheRulesPaginator(a.ecr(r.Region), &ecr.DescribePullThroughCacheRulesInput{RegistryId: &r.Account})
 		return collect(ctx, pages, func(page *ecr.DescribePullThroughCacheRulesOutput) []types.PullThroughCacheRule {
 			return page.PullThroughCacheRules
 		})
 	})
 	cached := slices.ContainsFunc(rules, func(rule types.PullThroughCacheRule) bool {
 		prefix := aws.ToString(rule.EcrRepositoryPrefix)
-		return prefix == "ROOT" || strings.HasPrefix(r.name, prefix+"/")
+		return prefix == "ROOT" || strings.HasPrefix(r.Name, prefix+"/")
 	})
 	switch {
 	case cached:
 		return absent.Doubted("a pull-through cache fills it on the first pull").Nextf("make sure that the upstream registry has the image, or pull it once")
-	case err != nil && strings.Contains(r.name, "/"):
+	case err != nil && strings.Contains(r.Name, "/"):
 		return absent.Doubted("a pull-through cache may fill it, and ecr:DescribePullThroughCacheRules failed")
 	}
 	return absent

@@ -8,6 +8,7 @@ import (
 	"github.com/distribution/reference"
 
 	"github.com/truce-iac/truce/internal/connect"
+	"github.com/truce-iac/truce/internal/image"
 	liveswarm "github.com/truce-iac/truce/internal/platform/swarm"
 	"github.com/truce-iac/truce/internal/verify"
 	"github.com/truce-iac/truce/internal/verify/registry"
@@ -24,14 +25,14 @@ func (a *Account) checkImage(ctx context.Context, s Service, c Container) verify
 }
 
 func (a *Account) lookUpImage(ctx context.Context, s Service, c Container) verify.Result {
-	image, err := reference.ParseNormalizedNamed(c.Image.Text)
+	named, err := reference.ParseNormalizedNamed(c.Image.Text)
 	if err != nil {
 		return verify.Failf("%q is not the name of an image", c.Image.Text).Nextf("write [registry/]repository[:tag], with the repository in lower case")
 	}
-	if repository, ok := repositoryOf(c.Image.Text); ok {
-		return a.checkECRImage(ctx, s, repository, image)
+	if repository, ok := image.InECR(c.Image.Text); ok {
+		return a.checkECRImage(ctx, s, repository, named)
 	}
-	answer := a.askRegistry(ctx, image, c.Login.Text)
+	answer := a.askRegistry(ctx, named, c.Login.Text)
 	if answer.Outcome == registry.Found {
 		return judgePlatforms(s, c.Image.Text, answer.Platforms)
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecr"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+
+	"github.com/truce-iac/truce/internal/image"
 )
 
 // need is something that a role must be allowed to do.
@@ -28,11 +30,11 @@ func arnOf(role arn.ARN, service, region, account, resource string) string {
 	return arn.ARN{Partition: role.Partition, Service: service, Region: region, AccountID: account, Resource: resource}.String()
 }
 
-func (a *Account) needsOfImage(role arn.ARN, r repository) []need {
-	pull := need{actions: []string{"ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"}, resource: arnOf(role, "ecr", r.region, r.account, "repository/"+r.name)}
+func (a *Account) needsOfImage(role arn.ARN, r image.ECRRepository) []need {
+	pull := need{actions: []string{"ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"}, resource: arnOf(role, "ecr", r.Region, r.Account, "repository/"+r.Name)}
 	pull.policy = func(ctx context.Context) (string, error) {
 		out, err := call(ctx, a, "ecr:GetRepositoryPolicy", pull.resource, func(ctx context.Context) (*ecr.GetRepositoryPolicyOutput, error) {
-			return a.ecr(r.region).GetRepositoryPolicy(ctx, &ecr.GetRepositoryPolicyInput{RegistryId: &r.account, RepositoryName: &r.name})
+			return a.ecr(r.Region).GetRepositoryPolicy(ctx, &ecr.GetRepositoryPolicyInput{RegistryId: &r.Account, RepositoryName: &r.Name})
 		})
 		if err != nil {
 			return "", unlessCode(err, "RepositoryPolicyNotFoundException", "RepositoryNotFoundException")

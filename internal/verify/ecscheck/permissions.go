@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
+	"github.com/truce-iac/truce/internal/image"
 	"github.com/truce-iac/truce/internal/verify"
 )
 
@@ -21,7 +22,7 @@ func (a *Account) permissionChecks(s Service) []verify.Check {
 		}
 	}
 	for _, c := range s.Task.Containers {
-		r, inECR := repositoryOf(c.Image.Text)
+		r, inECR := image.InECR(c.Image.Text)
 		if inECR {
 			require(execution, c.Image, func(_ context.Context, role arn.ARN) []need { return a.needsOfImage(role, r) })
 		}

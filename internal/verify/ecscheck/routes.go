@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/truce-iac/truce/internal/connect"
+	"github.com/truce-iac/truce/internal/image"
 	"github.com/truce-iac/truce/internal/pattern"
 	"github.com/truce-iac/truce/internal/verify"
 	"github.com/truce-iac/truce/internal/verify/registry"
@@ -34,12 +35,12 @@ func destinationsOf(s Service, region string) []destination {
 	for _, c := range s.Task.Containers {
 		// Before platform 1.4.0, Fargate made its own API calls on a network of its own.
 		ownCalls := !strings.HasPrefix(s.PlatformVersion, "1.") || s.PlatformVersion >= "1.4" || strings.HasPrefix(s.Task.System, "WINDOWS")
-		if r, inECR := repositoryOf(c.Image.Text); inECR {
+		if r, inECR := image.InECR(c.Image.Text); inECR {
 			if ownCalls {
-				service(r.region, "ecr.api")
+				service(r.Region, "ecr.api")
 			}
-			service(r.region, "ecr.dkr")
-			service(r.region, "s3")
+			service(r.Region, "ecr.dkr")
+			service(r.Region, "s3")
 		} else if host := connect.RegistryOf(c.Image.Text); host != "" {
 			public := slices.ContainsFunc(publicRegistries, func(known string) bool { return pattern.Matches(known, host) })
 			all = append(all, destination{name: host, mayBeInReach: !public && !registry.IsLoopback(host)})
