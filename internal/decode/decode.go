@@ -197,50 +197,6 @@ func (d *decoder) dictionary(path string, node *yaml.Node, out reflect.Value, f 
 	}
 }
 
-// pairsAsMapping reads Docker's [KEY=VALUE] and ECS's [{name: KEY, value: VALUE}] as a mapping.
-// Only secrets have valueFrom: anywhere else the reference itself would become the value.
-func (d *decoder) pairsAsMapping(path string, list *yaml.Node, secrets bool) *yaml.Node {
-	mapping := &yaml.Node{Kind: yaml.MappingNode, Line: list.Line}
-	text := func(s string, at *yaml.Node) *yaml.Node {
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: s, Line: at.Line}
-	}
-	for i, item := range list.Content {
-		item = target(item)
-		var key *yaml.Node
-		value := text("", item)
-		if k, v, ok := strings.Cut(item.Value, "="); ok {
-			key, value = text(k, item), text(v, item)
-		} else if item.Kind == yaml.MappingNode {
-			key, value = d.namedPair(problem.Index(path, i), item, value, secrets)
-		}
-		if key == nil {
-			d.failf(problem.Index(path, i), item, "is not a pair; write KEY=VALUE or {name: KEY, value: VALUE}")
-			continue
-		}
-		mapping.Content = append(mapping.Content, key, value)
-	}
-	return mapping
-}
-
-func (d *decoder) namedPair(path string, item, blank *yaml.Node, secrets bool) (key, value *yaml.Node) {
-	value = blank
-	for _, e := range d.entries(path, item) {
-		switch strings.ToLower(e.Key.Value) {
-		case "name", "key":
-			key = target(e.Value)
-		case "value":
-			value = e.Value
-		case "valuefrom":
-			if value = e.Value; !secrets {
-				d.failf(path, e.Key, "valueFrom is read only under secrets; move the entry there, or write value")
-			}
-		default:
-			return nil, nil
-		}
-	}
-	return key, value
-}
-
 // entries lists a mapping's keys with merge keys applied; its own keys win, then earlier merges.
 func (d *decoder) entries(path string, node *yaml.Node) []Entry {
 	if node.Kind != yaml.MappingNode {

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/truce-iac/truce/internal/decode"
 	"github.com/truce-iac/truce/internal/fields"
 )
 
@@ -103,10 +104,10 @@ func pairsAsMap(pairs *node, secrets bool) *node {
 func namedPair(item *node, secrets bool) entry {
 	pair := entry{value: item.text("")}
 	for _, e := range item.entries {
-		switch key := strings.ToLower(e.key.Text); {
-		case key == "name", key == "key":
+		switch part := decode.PairPartOf(e.key.Text); {
+		case part == decode.PairName:
 			pair.key = e.value
-		case key == "value", key == "valuefrom" && secrets:
+		case part == decode.PairValue, part == decode.PairValueFrom && secrets:
 			pair.value = e.value
 		default:
 			return entry{}
