@@ -86,14 +86,13 @@ func (d *Driver) Adopt(ctx context.Context, stack string, options AdoptOptions) 
 			return err
 		}
 		b.project.Assume(a.fileName, trial)
-		missing, err := a.try(ctx)
-		if err != nil {
+		if err := a.try(ctx); err != nil {
 			return err
 		}
 		if err := a.confirm(ctx, options.Confirm); err != nil {
 			return err
 		}
-		return a.commit(ctx, final, missing)
+		return a.commit(ctx, final)
 	})
 }
 
@@ -119,21 +118,21 @@ func (a *adoption) importing(args *pulumi.ResourceTransformationArgs) *pulumi.Re
 }
 
 // try previews the edited file, and objects to every step that is not an import.
-func (a *adoption) try(ctx context.Context) (stackMissing bool, err error) {
+func (a *adoption) try(ctx context.Context) error {
 	if err := a.refuseOthers(); err != nil {
-		return false, err
+		return err
 	}
 	if err := a.loadStackFile(); err != nil {
-		return false, fmt.Errorf("the entry that adopt would write is not valid:\n%w", err)
+		return fmt.Errorf("the entry that adopt would write is not valid:\n%w", err)
 	}
 	reviewer := a.importer()
 	review, err := reviewer.Preview(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
 	if len(review.Pending) > 0 {
 		a.result.Pending, err = reviewer.RefusePending(ctx)
-		return false, err
+		return err
 	}
 	a.result.Violations, a.review = review.Violations, review
 	var imports change.Set
@@ -141,7 +140,7 @@ func (a *adoption) try(ctx context.Context) (stackMissing bool, err error) {
 		kind := cmp.Or(kinds.OfComponent(c.URN.Type()), &platform.Kind{})
 		if !slices.ContainsFunc(a.entries, func(e adopt.Entry) bool { return e.Section == kind.Section && e.Key == c.URN.Name() }) {
 			if !a.asDeclared {
-				return false, problem.Errorf("the stack has other changes waiting (%s: %s); run truce up first", c.URN.Name(), c.Summary())
+				return problem.Errorf("the stack has other changes waiting (%s: %s); run truce up first", c.URN.Name(), c.Summary())
 			}
 			a.object(c.URN.Name(), "is not running as it is declared: "+c.Summary())
 			continue
@@ -155,7 +154,7 @@ func (a *adoption) try(ctx context.Context) (stackMissing bool, err error) {
 		imports = append(imports, change.Change{URN: c.URN, Kind: c.Kind, Op: apitype.OpImport})
 	}
 	a.result.Resources = resourcesOf(imports)
-	return review.Missing, update.Refuse(a.result.Violations)
+	return update.Refuse(a.result.Violations)
 }
 
 // confirm tries the import again after the question, which may have been open for a while.
@@ -163,8 +162,7 @@ func (a *adoption) confirm(ctx context.Context, confirm func(*Result) bool) erro
 	if err := a.ask(confirm); err != nil || confirm == nil {
 		return err
 	}
-	_, err := a.try(ctx)
-	return err
+	return a.try(ctx)
 }
 
 // importer runs the stack file with its new entries imported.
@@ -180,8 +178,8 @@ func (a *adoption) importer() *update.Reviewer {
 	return reviewer
 }
 
-func (a *adoption) commit(ctx context.Context, text []byte, stackMissing bool) error {
-	if stackMissing {
+func (a *adoption) commit(ctx context.Context, text []byte) error {
+	if a.review.Missing {
 		if err := a.stack.Create(ctx); err != nil {
 			return err
 		}

@@ -43,19 +43,18 @@ func (a *adoption) findDeclared(ctx context.Context, o AdoptOptions) (bool, erro
 
 // adoptDeclared imports what the stack file declares, and leaves the file as it is.
 func (a *adoption) adoptDeclared(ctx context.Context, confirm func(*Result) bool) error {
-	missing, err := a.try(ctx)
-	if err != nil || len(a.result.Resources) == 0 {
+	if err := a.try(ctx); err != nil || len(a.result.Resources) == 0 {
 		return err
 	}
 	if err := a.confirm(ctx, confirm); err != nil {
 		return err
 	}
-	if missing {
+	if a.review.Missing {
 		if err := a.stack.Create(ctx); err != nil {
 			return err
 		}
 	}
-	_, err = a.runImport(ctx)
+	_, err := a.runImport(ctx)
 	for i := range a.result.Resources {
 		a.result.Resources[i].Done = err == nil
 	}
