@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -21,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/truce-iac/truce/automation"
+	"github.com/truce-iac/truce/sandbox/internal/plugin"
 )
 
 const commandDeadline = 8 * time.Minute
@@ -30,8 +32,11 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "the sandbox is not loaded; run make test, or: make sandbox && . .sandbox/env")
 		os.Exit(1)
 	}
-	if err := os.Setenv("SANDBOX_CACHE_SCHEMA", "1"); err != nil {
-		log.Fatal(err)
+	if os.Getenv("SANDBOX_TOOLS") == "packages" {
+		// GOGC trades memory for time, which is safe since the adapter limits its providers' memory.
+		if err := errors.Join(os.Setenv("SANDBOX_CACHE_SCHEMA", "1"), os.Setenv("GOGC", "800")); err != nil {
+			log.Fatal(err)
+		}
 	}
 	os.Exit(m.Run())
 }
@@ -104,9 +109,19 @@ func newFolder(t *testing.T) *project {
 	p := &project{t: t, name: name, dir: filepath.Join(t.TempDir(), name), commands: &commandCount{}}
 	require.NoError(t, os.Mkdir(p.dir, 0o755))
 	p.env = []string{"PULUMI_BACKEND_URL=file://" + t.TempDir(), "AWS_ACCESS_KEY_ID=" + name, "CI=", "GITHUB_ACTIONS=", "GITLAB_CI="}
+	p.env = append(p.env, plugin.PoolVariable+"="+providerPool(t))
 	t.Cleanup(p.removeFromSwarm)
 	t.Cleanup(p.removeFromECS)
 	return p
+}
+
+// providerPool lets a project's commands share an AWS provider, whose start would be much of each one's time.
+func providerPool(t *testing.T) string {
+	dir := t.TempDir()
+	pool, err := plugin.OpenPool(dir)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, pool.Close()) })
+	return dir
 }
 
 // with returns the project with more environment variables.

@@ -18,8 +18,8 @@ import (
 	"github.com/truce-iac/truce/sandbox/internal/plugin"
 )
 
-// keeper runs the bridge and waits for its own input to close, which happens however the adapter ends.
-// It then kills the process group that it leads: itself, the bridge and the Terraform provider.
+// keeper runs a program and waits for its own input to close, which happens however the other side ends.
+// It then kills the process group that it leads: itself, the program and the program's children.
 const keeper = `export PLUGIN_UNIX_SOCKET_DIR=$(mktemp -d /tmp/truce-plugin.XXXXXX)
 "$@" &
 exec >&-

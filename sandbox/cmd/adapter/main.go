@@ -29,8 +29,7 @@ func main() {
 func run() error {
 	dir, file := filepath.Split(os.Args[0])
 	if name, isLink := strings.CutPrefix(file, "terraform-provider-"); isLink {
-		serveCached(os.Args[0], officialPlugins[name])
-		return nil
+		return serveCached(os.Args[0], officialPlugins[name])
 	}
 	official, known := officialPlugins[strings.TrimPrefix(file, "pulumi-resource-")]
 	if !known {

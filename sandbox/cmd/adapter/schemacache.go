@@ -66,16 +66,25 @@ func (opaque) GRPCClient(_ context.Context, _ *goplugin.GRPCBroker, conn *grpc.C
 }
 
 // serveCached is the adapter's main when it is started through that link.
-func serveCached(link string, official officialPlugin) {
+func serveCached(link string, official officialPlugin) error {
 	plugins := goplugin.PluginSet{"provider": opaque{}}
 	provider := filepath.Join(filepath.Dir(link), "..", filepath.Base(link))
 	// The bridge's certificate is for its connection to the adapter.
 	command := exec.Command(provider)
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "PLUGIN_CLIENT_CERT=") })
-	client := goplugin.NewClient(&goplugin.ClientConfig{
+	config := &goplugin.ClientConfig{
 		HandshakeConfig: terraformHandshake, Plugins: plugins, Cmd: command, SkipHostEnv: true,
 		AllowedProtocols: []goplugin.Protocol{goplugin.ProtocolGRPC}, Logger: hclog.NewNullLogger(), Stderr: os.Stderr,
-	})
+	}
+	if pool := os.Getenv(plugin.PoolVariable); pool != "" {
+		warm, err := borrowProvider(pool, command)
+		if err != nil {
+			return err
+		}
+		defer warm.slot.Close()
+		config.Cmd, config.Reattach = nil, warm.attach
+	}
+	client := goplugin.NewClient(config)
 	defer client.Kill()
 	cache := &schemaCache{connect: sync.OnceValues(client.Client)}
 	for _, r := range official.resources {
@@ -87,6 +96,7 @@ func serveCached(link string, official officialPlugin) {
 	goplugin.Serve(&goplugin.ServeConfig{HandshakeConfig: terraformHandshake, Plugins: plugins, Logger: hclog.NewNullLogger(), GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
 		return grpc.NewServer(append(options, grpc.UnknownServiceHandler(cache.handle), grpc.MaxRecvMsgSize(plugin.MaxMessageSize))...)
 	}})
+	return nil
 }
 
 type schemaCache struct {
