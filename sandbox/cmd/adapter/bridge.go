@@ -1,12 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -17,15 +15,6 @@ import (
 
 	"github.com/truce-iac/truce/sandbox/internal/plugin"
 )
-
-// keeper runs a program and waits for its own input to close, which happens however the other side ends.
-// It then kills the process group that it leads: itself, the program and the program's children.
-const keeper = `export PLUGIN_UNIX_SOCKET_DIR=$(mktemp -d /tmp/truce-plugin.XXXXXX)
-"$@" &
-exec >&-
-read -r _
-rm -rf "$PLUGIN_UNIX_SOCKET_DIR"
-kill -s KILL 0`
 
 var bridgeEnvironment = []string{
 	// The official plugins report which nested property changed.
@@ -44,7 +33,7 @@ func startBridge(dir string, official officialPlugin, engine string) (*bridge, e
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command("/bin/sh", "-c", keeper, "keeper", filepath.Join(dir, "bridge"), engine)
+	cmd := keptCommand(filepath.Join(dir, "bridge"), engine)
 	cmd.Env = append(os.Environ(), bridgeEnvironment...)
 	if os.Getenv(cacheVariable) != "" {
 		// Start-up is mostly the building of schemas, which makes little garbage. Benchmarks leave the collector alone.
@@ -56,16 +45,7 @@ func startBridge(dir string, official officialPlugin, engine string) (*bridge, e
 	if err != nil {
 		return nil, err
 	}
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-
-	output := bufio.NewReader(stdout)
-	port, err := output.ReadString('\n')
+	port, output, err := startPlugin(cmd)
 	if err != nil {
 		return nil, fmt.Errorf("the bridge in %s did not start: %w", dir, err)
 	}

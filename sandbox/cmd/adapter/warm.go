@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -20,7 +19,7 @@ import (
 )
 
 // warmProvider is a provider that outlasts the engine, so that a test's next command need not start one.
-// Each engine configures it again. If one dies, its connection closes, which cancels its calls.
+// Each engine configures it again. If an engine dies, its connection closes, which cancels its calls.
 type warmProvider struct {
 	// slot holds the provider's handshake. Its lock keeps other engines out, and ends with this process.
 	slot   *os.File
@@ -89,17 +88,10 @@ func startInPool(pool string, provider *exec.Cmd) (string, error) {
 		return "", err
 	}
 	defer lifeline.Close()
-	cmd := exec.Command("/bin/sh", "-c", keeper, "keeper", provider.Path)
+	cmd := keptCommand(provider.Path)
 	cmd.Env = append(slices.Clone(provider.Env), terraformHandshake.MagicCookieKey+"="+terraformHandshake.MagicCookieValue)
 	cmd.Stdin, cmd.SysProcAttr = lifeline, &syscall.SysProcAttr{Setsid: true}
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		return "", err
-	}
-	if err := cmd.Start(); err != nil {
-		return "", err
-	}
-	handshake, err := bufio.NewReader(stdout).ReadString('\n')
+	handshake, _, err := startPlugin(cmd)
 	if err != nil {
 		return "", fmt.Errorf("%s did not start: %w", provider.Path, err)
 	}
