@@ -178,11 +178,16 @@ func (a *adoption) importer() *update.Reviewer {
 	return reviewer
 }
 
+func (a *adoption) createMissingStack(ctx context.Context) error {
+	if !a.review.Missing {
+		return nil
+	}
+	return a.stack.Create(ctx)
+}
+
 func (a *adoption) commit(ctx context.Context, text []byte) error {
-	if a.review.Missing {
-		if err := a.stack.Create(ctx); err != nil {
-			return err
-		}
+	if err := a.createMissingStack(ctx); err != nil {
+		return err
 	}
 	for _, key := range slices.Sorted(maps.Keys(a.vault)) {
 		if err := a.stack.SetSecret(ctx, key, a.vault[key], false); err != nil {

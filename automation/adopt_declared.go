@@ -49,10 +49,8 @@ func (a *adoption) adoptDeclared(ctx context.Context, confirm func(*Result) bool
 	if err := a.confirm(ctx, confirm); err != nil {
 		return err
 	}
-	if a.review.Missing {
-		if err := a.stack.Create(ctx); err != nil {
-			return err
-		}
+	if err := a.createMissingStack(ctx); err != nil {
+		return err
 	}
 	_, err := a.runImport(ctx)
 	for i := range a.result.Resources {
