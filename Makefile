@@ -33,9 +33,10 @@ lint: tools
 	.sandbox/bin/actionlint .github/workflows/*.yml examples/github/*.yml
 
 # The tests build against the module cache alone, so it must hold the whole module graph.
+# Eight run at once because many spend their time waiting, for a rollout or for their turn at the three nodes.
 test: sandbox released lint unit
 	go mod download
-	$(IN_SANDBOX) cd sandbox && go test ./... -vet=off -count=1 -timeout 70m -parallel 6
+	$(IN_SANDBOX) cd sandbox && go test ./... -vet=off -count=1 -timeout 70m -parallel 8
 
 # Runs against whatever account this shell points at, which may be the sandbox. It asks first, unless YES=1.
 test-aws: IMAGE ?= $(if $(SANDBOX_TOOLS),truce-demo:1,public.ecr.aws/nginx/nginx:stable)
