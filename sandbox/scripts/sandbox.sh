@@ -19,6 +19,7 @@ for part in process system tools docker daemon swarm nodes aws; do
 done
 
 # Until the front runs, AWS is a port on which nothing listens.
+# Each start of the engine leaves a log and looks at all the earlier ones, so few are kept.
 write_env() {
 	{
 		echo "unset AWS_PROFILE AWS_DEFAULT_PROFILE AWS_SESSION_TOKEN AWS_ROLE_ARN AWS_WEB_IDENTITY_TOKEN_FILE AWS_CA_BUNDLE"
@@ -32,6 +33,7 @@ write_env() {
 			PULUMI_CONFIG_PASSPHRASE sandbox \
 			PULUMI_SKIP_UPDATE_CHECK true \
 			PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION true \
+			PULUMI_LOG_ROTATION_MAX_TOTAL_MB 1 \
 			CHECKPOINT_DISABLE 1 \
 			DOCKER_HOST "$docker_host" \
 			DOCKER_CONFIG "$state/data/docker-client" \
