@@ -33,10 +33,9 @@ lint: tools
 	.sandbox/bin/actionlint .github/workflows/*.yml examples/github/*.yml
 
 # The tests build against the module cache alone, so it must hold the whole module graph.
-# Eight run at once because many spend their time waiting, for a rollout or for their turn at the three nodes.
 test: sandbox released lint unit
 	go mod download
-	$(IN_SANDBOX) cd sandbox && go test ./... -vet=off -count=1 -timeout 70m -parallel 8
+	$(IN_SANDBOX) cd sandbox && go test ./... -vet=off -count=1 -timeout 70m -parallel 6
 
 # Runs against whatever account this shell points at, which may be the sandbox. It asks first, unless YES=1.
 test-aws: IMAGE ?= $(if $(SANDBOX_TOOLS),truce-demo:1,public.ecr.aws/nginx/nginx:stable)
@@ -57,11 +56,14 @@ dist:
 sandbox: sandbox-up build
 
 # The last release's source, its truce binary, and a program compiled against it.
-released:
-	rm -rf .sandbox/released && mkdir -p .sandbox/released
-	git archive $(RELEASED) | tar -x -C .sandbox/released
+released: .sandbox/released/.$(RELEASED)
 	go build -C .sandbox/released -buildvcs=false -ldflags='-s -w' -o bin/truce .
 	go build -C .sandbox/released/sandbox -buildvcs=false -ldflags='-s -w' -o ../bin/library ./cmd/library
+
+.sandbox/released/.$(RELEASED):
+	rm -rf $(@D) && mkdir -p $(@D)
+	set -o pipefail; git archive $(RELEASED) | tar -x -C $(@D)
+	touch $@
 
 # The sandbox without the truce binary.
 sandbox-up:

@@ -15,9 +15,9 @@ import (
 
 // useProgram makes the folder a Pulumi project that runs one of the sandbox's programs.
 func (p *project) useProgram(name string) {
-	here, err := os.Getwd()
-	require.NoError(p.t, err)
-	p.must("go", "build", "-C", filepath.Join(here, "..", "cmd", name), "-ldflags=-s -w", "-o", filepath.Join(p.dir, name))
+	built := filepath.Join(repository(p.t), ".sandbox", "libexec", name)
+	require.FileExists(p.t, built, "run: make sandbox")
+	require.NoError(p.t, os.Symlink(built, filepath.Join(p.dir, name)))
 	p.write("Pulumi.yaml", fmt.Sprintf("name: NAME\nruntime: {name: go, options: {binary: %s}}\n", name))
 	p.env = append(p.env, "PULUMI_STACK=dev")
 }

@@ -105,5 +105,6 @@ func TestThisRepositoryIsAPulumiProject(t *testing.T) {
 	config := filepath.Join(p.dir, "Pulumi.demo.yaml")
 	p.write("Pulumi.yaml", "name: truce\nruntime: go\n")
 	p.must("pulumi", "stack", "init", "demo", "--no-select")
-	p.mentions(p.must("pulumi", "-C", repository(t), "preview", "-s", "demo", "--config-file", config), "truce:index:EcsService", "truce:index:SwarmService")
+	// The engine builds the program, which links sooner without debug information.
+	p.mentions(p.with("GOFLAGS=-ldflags=-s").must("pulumi", "-C", repository(t), "preview", "-s", "demo", "--config-file", config), "truce:index:EcsService", "truce:index:SwarmService")
 }
