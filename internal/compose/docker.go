@@ -1,8 +1,10 @@
 package compose
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/docker/cli/cli/compose/convert"
@@ -12,6 +14,7 @@ import (
 	"github.com/moby/moby/client"
 	"github.com/sirupsen/logrus"
 
+	"github.com/truce-iac/truce/internal/optional"
 	"github.com/truce-iac/truce/internal/problem"
 )
 
@@ -51,7 +54,31 @@ func (l *loader) loadLiteral(root any) (*types.Config, error) {
 func (l *loader) spec(config types.Config, service types.ServiceConfig) (swarm.ServiceSpec, error) {
 	config.Services = types.Services{service}
 	specs, err := convert.Services(context.Background(), l.namespace, &config, offline{})
-	return specs[service.Name], err
+	if err != nil {
+		return swarm.ServiceSpec{}, err
+	}
+	spec := specs[service.Name]
+	settleOrder(spec.TaskTemplate)
+	return spec, nil
+}
+
+// settleOrder sorts the uses of one network, secret or config, which Docker lists in a random order.
+// An update must declare exactly what its preview did.
+func settleOrder(task swarm.TaskSpec) {
+	slices.SortFunc(task.Networks, func(a, b swarm.NetworkAttachmentConfig) int {
+		return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)))
+	})
+	container := task.ContainerSpec
+	slices.SortFunc(container.Secrets, func(a, b *swarm.SecretReference) int {
+		return cmp.Or(cmp.Compare(a.SecretName, b.SecretName), cmp.Compare(a.File.Name, b.File.Name))
+	})
+	// The config of a credential spec has no file.
+	path := func(config *swarm.ConfigReference) string {
+		return optional.Or(config.File, swarm.ConfigReferenceFileTarget{}).Name
+	}
+	slices.SortFunc(container.Configs, func(a, b *swarm.ConfigReference) int {
+		return cmp.Or(cmp.Compare(a.ConfigName, b.ConfigName), cmp.Compare(path(a), path(b)))
+	})
 }
 
 // build converts a config and checks the result. The error is Docker's, which knows no line.

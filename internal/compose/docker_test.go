@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/docker/cli/cli/compose/convert"
@@ -108,6 +109,36 @@ func TestOddFilesThatDockerTakesConvertAsInDocker(t *testing.T) {
 		"a wide range":     "services: {a: {image: a, ports: ['10000-10300:10000-10300/udp']}}",
 	} {
 		t.Run(name, func(t *testing.T) { both(t, map[string]string{"c.yml": text}, "c.yml") })
+	}
+}
+
+func TestAnObjectUsedTwiceIsListedAlikeOnEveryReading(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "c.yml"), []byte(`
+services:
+  web:
+    image: web
+    networks: {front: {aliases: [b]}, same: {aliases: [a]}}
+    secrets: [{source: token, target: b}, {source: token, target: a}]
+    configs: [{source: settings, target: /b}, {source: settings, target: /a}]
+    credential_spec: {config: settings}
+networks: {front: {name: shared, external: true}, same: {name: shared, external: true}}
+secrets: {token: {external: true}}
+configs: {settings: {file: c.yml}}
+`), 0o644))
+	// Docker's own order changes in about one reading of eight.
+	for range 100 {
+		stack, problems := Load(Options{Folder: &decode.Folder{Dir: dir}, Name: "shop", Files: []string{"c.yml"}, OwnProvider: true, Budget: &Budget{}})
+		require.Empty(t, problems)
+		var order []string
+		args := stack.Services["web"].Args
+		for _, network := range args.Networks {
+			order = append(order, network.Aliases[0])
+		}
+		for _, file := range slices.Concat(args.Secrets, args.Configs) {
+			order = append(order, file.Target)
+		}
+		require.Equal(t, []string{"a", "b", "a", "b", "/a", "/b"}, order)
 	}
 }
 

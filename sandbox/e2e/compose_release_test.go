@@ -90,7 +90,7 @@ func TestComposeServicesOfTheReleaseShowNoChange(t *testing.T) {
 	// An edit changes only what it names.
 	p.write("override.yml", readTwoWays["override.yml"]+"  new: {image: truce-demo:1, environment: {VERSION: 1.10}, deploy: {replicas: 0}}\n")
 	p.write("base.yml", strings.Replace(readTwoWays["base.yml"], "LOG: info", "LOG: debug", 1))
-	p.up()
+	assert.NotContains(t, p.up().String(), "changed outside", "nobody else has touched the stack")
 	assert.ElementsMatch(t, []string{"LOG=debug", "VERSION=1.10", "ZIP=01234", "API_TOKEN=0x10", "NESTED=west", "LOGIN=db/hunter2-login"}, p.container("NAME_web").Env)
 	assert.Equal(t, "west-web", p.container("NAME_web").Hostname)
 	assert.Equal(t, []string{"VERSION=1.1"}, p.container("NAME_new").Env, "a new service is as Docker reads it")
